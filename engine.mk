@@ -1,0 +1,54 @@
+# Builds infer-engine and its C tests.  Nothing here needs PostgreSQL.
+#
+#   make -f engine.mk [engine | tests] [BUILD=build/asan SANITIZE=address,undefined] [WERROR=1]
+
+BUILD ?= build
+LIBRARIES = libpcre2-8 libutf8proc yajl libcurl libcrypto libxxhash hwloc
+
+# The compiler must not fuse or reorder float operations: kernels/ref defines every bit.
+ENGINE_CFLAGS = -std=c11 -O2 -g -pthread -ffp-contract=off -fno-math-errno \
+	-Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wformat=2 -Wno-unused-parameter \
+	$(if $(WERROR),-Werror) \
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ENGINE_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(shell pkg-config --cflags $(LIBRARIES))
+ENGINE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+AVX2_FLAGS = -mavx2 -mfma -mf16c
+AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+
+LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(if $(X86),kernels/x86/*.c)) \
+	$(filter-out src/pg/% src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
+CLI_SOURCES = $(wildcard src/cli/*.c)
+TEST_SOURCES = $(wildcard test/unit/test_*.c test/kernels/test_*.c)
+TEST_SUPPORT = $(filter-out $(TEST_SOURCES),$(wildcard test/unit/*.c test/kernels/*.c))
+
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+
+.PHONY: engine tests
+engine: $(BUILD)/infer-engine
+tests: $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
+
+$(BUILD)/infer-engine: $(call objects,$(CLI_SOURCES)) $(BUILD)/libengine.a
+	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)
+
+$(BUILD)/test/%: $(BUILD)/test/%.o $(BUILD)/libtest.a $(BUILD)/libengine.a
+	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka
+
+$(BUILD)/libengine.a: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libtest.a: $(call objects,$(TEST_SUPPORT))
+$(BUILD)/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+# Instruction sets are enabled for single objects, which are chosen at run time.
+$(BUILD)/%_avx2.o: ENGINE_CFLAGS += $(AVX2_FLAGS)
+$(BUILD)/%_avx512.o: ENGINE_CFLAGS += $(AVX512_FLAGS)
+
+$(BUILD)/%.o: %.c engine.mk
+	@mkdir -p $(@D)
+	$(CC) $(ENGINE_CPPFLAGS) $(ENGINE_CFLAGS) -MMD -MP -c -o $@ $<
+
+ALL_OBJECTS = $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(TEST_SUPPORT))
+.SECONDARY: $(ALL_OBJECTS)
+-include $(ALL_OBJECTS:.o=.d)

@@ -1,0 +1,60 @@
+/*
+ * tensor_type.h
+ *		The ways in which weights are stored, numbered and laid out as in a GGUF file.
+ */
+#ifndef INFER_TENSOR_TYPE_H
+#define INFER_TENSOR_TYPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "kernels/half.h"
+
+typedef enum TensorType
+{
+	TENSOR_F32 = 0,
+	TENSOR_F16 = 1,
+	TENSOR_Q4_0 = 2,
+	TENSOR_Q8_0 = 8,
+	TENSOR_Q6_K = 14,
+	TENSOR_BF16 = 30,
+	TENSOR_TYPE_LIMIT = 40
+} TensorType;
+
+/* Weight i is scale * q[i]. */
+typedef struct BlockQ8_0
+{
+	Half scale;
+	int8_t q[32];
+} BlockQ8_0;
+
+/* Byte i holds weight i in its low nibble and i + 16 in its high one: scale * (nibble - 8). */
+typedef struct BlockQ4_0
+{
+	Half scale;
+	uint8_t q[16];
+} BlockQ4_0;
+
+/* 256 weights of six bits q: scale * group_scales[i / 16] * (q - 32). */
+typedef struct BlockQ6_K
+{
+	uint8_t low[128];
+	uint8_t high[64];
+	int8_t group_scales[16];
+	Half scale;
+} BlockQ6_K;
+
+typedef struct TensorTypeInfo
+{
+	const char *name;  /* in lower case */
+	int block_weights; /* 1 for floats */
+	int block_bytes;
+} TensorTypeInfo;
+
+/* Describes every type that GGUF defines, whether or not we can run it; otherwise NULL. */
+extern const TensorTypeInfo *tensor_type_info(uint32_t type);
+
+/* The bytes in a row of a defined type. */
+extern size_t tensor_row_bytes(TensorType type, size_t columns);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * slice.h
+ *		A run of bytes that somebody else owns.  It may hold NULs and need not end in one.
+ */
+#ifndef INFER_SLICE_H
+#define INFER_SLICE_H
+
+#include <string.h>
+
+#include "base/common.h"
+
+typedef struct Slice
+{
+	const char *data;
+	size_t len;
+} Slice;
+
+/* Arguments for "%.*s".  Text from a file or a user is cut to a length that suits a message. */
+#define SLICE_ARGS(slice) (int) MIN_OF((slice).len, 100), (slice).data
+
+static inline Slice
+slice_of(const char *string)
+{
+	return (Slice){string, strlen(string)};
+}
+
+static inline bool
+slice_equal(Slice a, Slice b)
+{
+	return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+static inline bool
+slice_is(Slice slice, const char *string)
+{
+	return slice_equal(slice, slice_of(string));
+}
+
+static inline bool
+slice_starts_with(Slice slice, Slice prefix)
+{
+	return slice.len >= prefix.len && slice_equal((Slice){slice.data, prefix.len}, prefix);
+}
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * request.h
+ *		What a backend asks of an engine, and the form of each answer.
+ *
+ * All text is UTF-8.  Equal requests encode to equal bytes, so the encoding can serve as a key.
+ */
+#ifndef INFER_REQUEST_H
+#define INFER_REQUEST_H
+
+#include "base/error.h"
+#include "base/slice.h"
+
+#define WIRE_MAX_REQUEST_BYTES (16 << 20)
+#define WIRE_MAX_STOP_STRINGS 64
+#define WIRE_MAX_STOP_BYTES 256 /* in each of them */
+
+/* Each comment says what the WIRE_OUTPUT frames add up to. */
+typedef enum WireRequestKind
+{
+	WIRE_LOAD,		   /* nothing: it is done once the model is loaded */
+	WIRE_GENERATE,	   /* valid UTF-8 without NULs; each frame holds whole characters */
+	WIRE_TOKENIZE,	   /* an int32_t for each token of the input */
+	WIRE_COUNT_TOKENS, /* nothing: see WireUsage.prompt_tokens */
+	WIRE_DETOKENIZE,   /* valid UTF-8 without NULs; the input is an int32_t for each token */
+	WIRE_RENDER,	   /* the prompt's text */
+	WIRE_LOGPROBS,	   /* a WireLogprob and its piece for each token of the input */
+	WIRE_REQUEST_KINDS
+} WireRequestKind;
+
+enum
+{
+	WIRE_RAW = 1 << 0,		  /* no chat template, and control tokens in the input count */
+	WIRE_IGNORE_EOS = 1 << 1, /* never choose a token that ends generation */
+	WIRE_STREAM = 1 << 2,	  /* send output after each step, not only at the end */
+	WIRE_TRUNCATE = 1 << 3,	  /* cut the input, or the last message, to fit the context */
+	WIRE_NO_PREFIX_CACHE = 1 << 4
+};
+
+/* The defaults that change nothing are 0, but 1 for top_p and repeat_penalty. */
+typedef struct WireSampling
+{
+	uint64_t seed;
+	float temperature; /* 0 takes the likeliest token */
+	int32_t top_k;
+	float top_p;
+	float min_p;
+	float repeat_penalty;
+	float presence_penalty;
+	float frequency_penalty;
+	int32_t max_tokens;
+} WireSampling;
+
+/* Has no padding. */
+typedef struct WireParams
+{
+	uint32_t kind;
+	uint32_t flags;
+	uint64_t scope; /* database and role: cached prefixes are shared only within one */
+	WireSampling sampling;
+} WireParams;
+
+typedef enum WireField
+{
+	WIRE_INPUT,
+	WIRE_MESSAGES,		/* a JSON array, in place of the input */
+	WIRE_SYSTEM_PROMPT, /* goes before the input or the messages */
+	WIRE_TEMPLATE,		/* in place of the model's own */
+	WIRE_STOP,			/* strings, each followed by a NUL */
+	WIRE_FIELDS
+} WireField;
+
+typedef struct WireRequest
+{
+	WireParams params;
+	Slice fields[WIRE_FIELDS]; /* data is NULL in an absent field, which differs from empty */
+} WireRequest;
+
+/* Followed by the piece: valid UTF-8 without NULs, and not padded. */
+typedef struct WireLogprob
+{
+	int32_t token;
+	float logprob; /* NaN for a token with nothing before it */
+	uint32_t piece_len;
+} WireLogprob;
+
+extern size_t wire_request_size(const WireRequest *request);
+/* "out" has room for wire_request_size(), which is at most WIRE_MAX_REQUEST_BYTES. */
+extern void wire_request_encode(const WireRequest *request, char *out);
+/* The fields point into "bytes". */
+extern bool wire_request_decode(Slice bytes, WireRequest *request, InferError *err);
+/* Are the sampling options and the stop strings in range?  Errors use their SQL names. */
+extern bool wire_request_check(const WireRequest *request, InferError *err);
+
+#endif

@@ -1,0 +1,47 @@
+-- The tour that "make demo" runs.  It expects the extension and a default model.
+\pset footer off
+\pset format wrapped
+\pset columns 100
+\set ECHO queries
+
+\echo
+\echo '-- The model is a row in a view.'
+SELECT name, architecture, quantization FROM infer_models;
+
+\echo '-- Ask it something.  The first call loads it.'
+\timing on
+SELECT infer_generate('Name three rivers in Europe.', max_tokens => 48) AS answer;
+\timing off
+
+\set ECHO none
+CREATE TABLE tickets (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body text NOT NULL);
+INSERT INTO tickets (body) VALUES
+	('The kettle arrived with a cracked lid.'),
+	('I was charged twice for one order.'),
+	('I forgot my password and cannot sign in.'),
+	('My parcel is a week late.'),
+	('Thank you, the new chair is wonderful!'),
+	('The boots are one size too small.');
+\set ECHO queries
+
+\echo
+\echo '-- Run it over a table.  A plain query sends its rows to the engine as one batch.'
+\timing on
+SELECT body,
+       infer_generate('A customer wrote: "' || body || '" Answer them in one short sentence.',
+                      system_prompt => 'You work at the help desk of a shop.') AS reply
+FROM tickets;
+\timing off
+
+\echo
+\echo '-- Stream an answer: each row is sent as it is generated.'
+SELECT n, piece, finish_reason FROM infer_stream('What is the capital of France?');
+
+\echo '-- Sample for variety.  The same seed always gives the same bytes.'
+SELECT seed, infer_generate('Describe the sea in one short sentence.',
+                            temperature => 0.8, seed => seed) AS answer
+FROM (VALUES (1), (2), (1)) AS seeds (seed);
+
+\echo '-- Look inside: how likely did the model find each token?'
+SELECT piece, round(exp(logprob)::numeric, 3) AS probability
+FROM infer_logprobs('To be or not to be');

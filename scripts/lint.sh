@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Runs the formatters' checks and the linters.
+#
+# usage: scripts/lint.sh [FILE | FOLDER]...    by default, everything that git does not ignore
+
+source "$(dirname "$0")/lib/common.sh"
+source scripts/lib/packages.sh
+source scripts/lib/tally.sh
+
+trap finish EXIT
+chosen=("$@")
+
+# Sets "files" to the chosen files whose names match, and is false if there are none.
+select_files() {
+	mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "${chosen[@]}" |
+		grep -E "$1")
+	((${#files[@]} > 0))
+}
+
+# The flags with which make would compile a file, so that clang-tidy sees what the compiler sees.
+compile_flags() {
+	local command=(-f engine.mk "build/${1%.c}.o")
+
+	[[ $1 == src/pg/* ]] && command=("${1%.c}.o")
+	MAKEFLAGS='' make --dry-run --always-make "${command[@]}" | grep -F -- " $1" | tr ' ' '\n' |
+		grep -E '^-(I|D|m|std=)' | sed 's|^-I/|-isystem/|'
+}
+
+tidy_file() {
+	local flags
+
+	mapfile -t flags < <(compile_flags "$1")
+	clang-tidy --quiet "$1" -- "${flags[@]}" 2> >(grep -v 'warnings\? generated' >&2)
+}
+
+tidy_files() {
+	export -f compile_flags tidy_file
+	printf '%s\n' "$@" | xargs --max-procs="${JOBS:-$(nproc)}" -I {} bash -c 'tidy_file {}'
+}
+
+need_test_tools
+need_packages git clang-format clang-tidy shellcheck
+
+if select_files '\.[ch]$'; then
+	run_check clang-format clang-format --dry-run --Werror "${files[@]}"
+fi
+if select_files '\.c$'; then
+	run_check clang-tidy tidy_files "${files[@]}"
+fi
+if select_files '\.sh$|^\.ci/run$'; then
+	run_check shellcheck shellcheck "${files[@]}"
+fi
+if select_files '\.py$'; then
+	need_venv scripts/lint-requirements.txt
+	run_check "ruff format" "$VENV/bin/ruff" format --diff "${files[@]}"
+	run_check "ruff check" "$VENV/bin/ruff" check "${files[@]}"
+	run_check mypy "$VENV/bin/mypy" "${files[@]}"
+fi

@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# Runs the tests, going on after a failure.
+#
+# usage: scripts/test.sh [unit | regress | tap | test/unit/test_NAME.c | sql/NAME.sql | test/t/NAME.pl]...
+#
+# With SANITIZE set, the cmocka programs and the engine that they run are built with those sanitizers.
+
+source "$(dirname "$0")/lib/common.sh"
+source scripts/lib/packages.sh
+source scripts/lib/models.sh
+source scripts/lib/stage.sh
+source scripts/lib/tally.sh
+shopt -s nullglob
+
+TIME_LIMIT=(timeout --kill-after=10 "${INFER_TEST_TIMEOUT:-600}")
+unit=()
+regress=()
+tap=()
+
+make_variable() {
+	MAKEFLAGS='' make --silent "print-$1"
+}
+
+choose_tests() {
+	local choice
+
+	for choice; do
+		case $choice in
+			unit) unit+=(test/unit/test_*.c test/kernels/test_*.c) ;;
+			regress)
+				read -ra regress <<<"$(make_variable REGRESS)"
+				((${#regress[@]} > 0)) || die "found no pg_regress tests in pg.mk"
+				;;
+			tap) tap+=(test/t/*.pl) ;;
+			test/*/test_*.c) unit+=("$choice") ;;
+			sql/*.sql) regress+=("$(basename "$choice" .sql)") ;;
+			test/t/*.pl) tap+=("$choice") ;;
+			*) die "\"$choice\" is neither unit, regress, tap nor the path of a test" ;;
+		esac
+	done
+}
+
+build_and_run_unit() {
+	local build=build${SANITIZE:+/sanitize}
+
+	quiet_make -f engine.mk BUILD="$build" SANITIZE="$SANITIZE" engine "$build/${1%.c}" &&
+		INFER_ENGINE=$PWD/$build/infer-engine CMOCKA_MESSAGE_OUTPUT=TAP \
+			"${TIME_LIMIT[@]}" "$build/${1%.c}"
+}
+
+run_regress() {
+	local options
+
+	read -ra options <<<"$(make_variable REGRESS_OPTS)"
+	use_cluster regress
+	start_cluster fsync=off
+	offer_models "$INFER_TEST_MODELS"/*.gguf
+	rm -rf results regression.diffs
+	if ! run_suite pg_regress "${TIME_LIMIT[@]}" "$pgxs_tests/regress/pg_regress" \
+		--bindir="$(dirname "$INFER_ENGINE")" "${options[@]}" "${regress[@]}"; then
+		show_log regression.diffs 200
+		show_log "$CLUSTER/server.log" 20
+	fi
+	stop_cluster
+}
+
+# TAP tests start servers, so they run as the server's user, in a copy of test/.
+run_tap() {
+	local folder log
+
+	folder=$STAGE/tap-$(basename "$1" .pl)
+	server_folder "$folder"
+	tar --create test | as_server "$folder" tar --extract
+	if run_suite "$1" as_server "$folder" TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
+		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$pgxs_tests/regress/pg_regress" \
+		"${TIME_LIMIT[@]}" perl -I "$pgxs_tests/perl" -I test/t "$1"; then
+		rm -rf "$folder"
+	else
+		for log in "$folder"/tmp_check/log/*; do
+			show_log "$log" 25
+		done
+	fi
+}
+
+clean_up() {
+	local status=$?
+
+	[[ -z ${CLUSTER:-} ]] || stop_cluster
+	return $status
+}
+
+trap 'set +e; clean_up; finish' EXIT
+
+# The installed engine is built without sanitizers, so make must not inherit this.
+SANITIZE=${SANITIZE:-}
+export -n SANITIZE
+
+need_test_tools
+(($# > 0)) || set -- unit regress tap
+choose_tests "$@"
+say "building"
+need_test_models
+
+for file in "${unit[@]}"; do
+	run_suite "$file${SANITIZE:+ (sanitized)}" build_and_run_unit "$file" || true
+done
+if ((${#regress[@]} + ${#tap[@]} > 0)); then
+	install_stage
+	stage_test_models
+	pgxs_tests=$STAGE/install$(realpath -m "$("$PG_CONFIG" --pgxs)/../../test")
+fi
+if ((${#regress[@]} > 0)); then
+	run_regress
+fi
+for file in "${tap[@]}"; do
+	run_tap "$file"
+done

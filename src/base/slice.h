@@ -30,6 +30,16 @@ slice_equal(Slice a, Slice b)
 	return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
+/* Orders by unsigned bytes, as memcmp does; a prefix comes first. */
+static inline int
+slice_compare(Slice a, Slice b)
+{
+	size_t common = MIN_OF(a.len, b.len);
+	int order = common > 0 ? memcmp(a.data, b.data, common) : 0;
+
+	return order != 0 ? order : (a.len > b.len) - (a.len < b.len);
+}
+
 static inline bool
 slice_is(Slice slice, const char *string)
 {

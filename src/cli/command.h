@@ -16,4 +16,6 @@ typedef struct Command
 	bool (*run)(int argc, char **argv, InferError *err);
 } Command;
 
+extern const Command tokenize_command;
+
 #endif

@@ -1,0 +1,31 @@
+/*
+ * algorithm.h
+ *		What differs between kinds of tokenizer.  Each kind is a file that fills in one of these.
+ */
+#ifndef INFER_ALGORITHM_H
+#define INFER_ALGORITHM_H
+
+#include "text/token_table.h"
+
+typedef struct TokenAlgorithm
+{
+	const char *name; /* the value of tokenizer.ggml.model */
+	TokenSpelling spelling;
+	/* Returns the algorithm's state.  *wants_bos is its custom, which the file may overrule. */
+	void *(*load)(const Gguf *gguf, const TokenTable *table, bool *wants_bos, InferError *err);
+	void (*release)(void *state);
+	/* Appends the Tokens of valid UTF-8 text that lies between control or user-defined tokens. */
+	bool (*encode)(void *state, Slice text, ByteBuffer *tokens, InferError *err);
+} TokenAlgorithm;
+
+extern const TokenAlgorithm byte_level_bpe;
+
+/* Scratch memory is kept from one text to the next, unless a long text made it large. */
+static inline void
+scratch_trim(ByteBuffer *scratch)
+{
+	if (scratch->capacity > (1 << 20))
+		buffer_free(scratch);
+}
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * character_class.h
+ *		The classes of non-ASCII characters that pre-tokenizer rules tell apart.
+ */
+#ifndef INFER_CHARACTER_CLASS_H
+#define INFER_CHARACTER_CLASS_H
+
+#include "base/common.h"
+
+/* The values are bytes in the patterns of pretokenizer.c, and in character_class.inc. */
+typedef enum CharacterClass
+{
+	CLASS_OTHER = 0x80,
+	CLASS_LETTER = 0x81,
+	CLASS_LONG_S = 0x82, /* the one such letter that a caseless contraction matches */
+	CLASS_MARK = 0x83,
+	CLASS_NUMBER = 0x84,
+	CLASS_NEW_DIGIT = 0x85, /* Hugging Face's digit pass knows it, but its patterns do not yet */
+	CLASS_SPACE = 0x86
+} CharacterClass;
+
+/* For a code point from U+0080 on. */
+extern CharacterClass character_class(int32_t character);
+
+#endif

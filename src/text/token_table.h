@@ -1,0 +1,71 @@
+/*
+ * token_table.h
+ *		What every kind of tokenizer knows of its tokens: their bytes, their roles, their ids.
+ *
+ * Only ordinary tokens can be found by their bytes, so no algorithm that builds on this table
+ * can turn text into a control token.
+ */
+#ifndef INFER_TOKEN_TABLE_H
+#define INFER_TOKEN_TABLE_H
+
+#include "text/tokenizer.h"
+
+#define MAX_PIECE_BYTES 4096
+#define MAX_ENDERS 64
+
+typedef enum TokenRole
+{
+	TOKEN_ORDINARY,
+	TOKEN_CONTROL,		/* recognized in trusted text, and never printed */
+	TOKEN_USER_DEFINED, /* recognized in any text */
+	TOKEN_UNUSED		/* pads the vocabulary: neither recognized nor printed */
+} TokenRole;
+
+/*
+ * Turns an ordinary token as the file spells it into its bytes, which are never longer.
+ * False if it breaks the spelling rules: such a token prints as it is, and no text gives it.
+ */
+typedef bool (*TokenSpelling)(Slice spelled, char *bytes, size_t *len);
+
+typedef struct TokenTable
+{
+	Vocabulary vocabulary;
+	Token enders[MAX_ENDERS];
+	uint8_t *roles;
+	char *bytes;
+	uint32_t *starts; /* token t is bytes[starts[t]] up to bytes[starts[t + 1]] */
+	uint32_t *slots;  /* open addressing by hash of the bytes: a token plus one, or 0 */
+	size_t slot_mask;
+	uint64_t seed; /* for hashes; differs at each load, so that a file cannot choose collisions */
+} TokenTable;
+
+/* The table starts zeroed, and must be freed even if this fails. */
+extern bool token_table_load(TokenTable *table, const Gguf *gguf, TokenSpelling spelling,
+							 InferError *err);
+extern void token_table_free(TokenTable *table);
+
+/* The ordinary token with these bytes, or NO_TOKEN. */
+extern Token token_table_find(const TokenTable *table, Slice piece);
+
+/* The key's value if it is an array of strings of a size that a tokenizer may have, or NULL. */
+extern const GgufValue *token_strings(const Gguf *gguf, const char *key, InferError *err);
+
+static inline Slice
+token_table_piece(const TokenTable *table, Token token)
+{
+	return (Slice){table->bytes + table->starts[token],
+				   table->starts[token + 1] - table->starts[token]};
+}
+
+/* One less than the size of a hash table that this many entries leave at least a third empty. */
+static inline size_t
+hash_mask_for(size_t entries)
+{
+	size_t size = 2;
+
+	while (size <= entries + entries / 2)
+		size *= 2;
+	return size - 1;
+}
+
+#endif

@@ -1,0 +1,147 @@
+/*
+ * tokenizer.c
+ *		Cuts special tokens out of a text, and hands the rest to the file's algorithm.
+ */
+#include "text/tokenizer.h"
+
+#include "base/alloc.h"
+#include "text/algorithm.h"
+#include "text/literals.h"
+#include "text/utf8.h"
+
+struct Tokenizer
+{
+	TokenTable table;
+	Literals literals;
+	const TokenAlgorithm *algorithm;
+	void *state;
+};
+
+static const TokenAlgorithm *const algorithms[] = {&byte_level_bpe};
+
+static bool
+find_algorithm(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
+{
+	const char *key = "tokenizer.ggml.model";
+	Slice name = {0};
+
+	if (!gguf_require(gguf, key, err) || !gguf_get_string(gguf, key, &name, err))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(algorithms); i++)
+		if (slice_is(name, algorithms[i]->name))
+		{
+			tokenizer->algorithm = algorithms[i];
+			return true;
+		}
+	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.*s\"%s is not supported",
+			   SLICE_ARGS(name),
+			   slice_is(name, "llama")	? " (SentencePiece)"
+			   : slice_is(name, "bert") ? " (WordPiece)"
+										: "");
+	return infer_hint(err, "Use a model whose tokenizer is \"gpt2\" (byte-level BPE).");
+}
+
+static bool
+load_parts(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
+{
+	TokenTable *table = &tokenizer->table;
+	bool *wants_bos = &table->vocabulary.wants_bos;
+
+	if (!find_algorithm(tokenizer, gguf, err) ||
+		!token_table_load(table, gguf, tokenizer->algorithm->spelling, err) ||
+		!literals_load(&tokenizer->literals, table, err))
+		return false;
+	tokenizer->state = tokenizer->algorithm->load(gguf, table, wants_bos, err);
+	if (tokenizer->state == NULL ||
+		!gguf_get_bool(gguf, "tokenizer.ggml.add_bos_token", wants_bos, err))
+		return false;
+	return !*wants_bos || gguf_require(gguf, "tokenizer.ggml.bos_token_id", err);
+}
+
+Tokenizer *
+tokenizer_load(const Gguf *gguf, InferError *err)
+{
+	Tokenizer *tokenizer = infer_alloc(1, sizeof *tokenizer, err);
+
+	if (tokenizer == NULL || load_parts(tokenizer, gguf, err))
+		return tokenizer;
+	tokenizer_free(tokenizer);
+	return NULL;
+}
+
+void
+tokenizer_free(Tokenizer *tokenizer)
+{
+	if (tokenizer == NULL)
+		return;
+	if (tokenizer->state != NULL)
+		tokenizer->algorithm->release(tokenizer->state);
+	literals_free(&tokenizer->literals);
+	token_table_free(&tokenizer->table);
+	infer_free(tokenizer);
+}
+
+const Vocabulary *
+tokenizer_vocabulary(const Tokenizer *tokenizer)
+{
+	return &tokenizer->table.vocabulary;
+}
+
+static bool
+encode_valid(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
+			 InferError *err)
+{
+	for (size_t at = 0; at < text.len;)
+	{
+		size_t start = at;
+		const Literal *literal = literals_find(&tokenizer->literals, text, trusted, &at);
+		Slice before = {text.data + start, at - start};
+
+		if (before.len > 0 && !tokenizer->algorithm->encode(tokenizer->state, before, tokens, err))
+			return false;
+		if (literal == NULL)
+			break;
+		if (!buffer_append(tokens, &literal->token, sizeof(Token), err))
+			return false;
+		at += literal->text.len;
+	}
+	return true;
+}
+
+bool
+tokenizer_encode(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
+				 InferError *err)
+{
+	size_t valid = utf8_valid_length(text);
+	size_t old_len = tokens->len;
+
+	if (valid < text.len)
+	{
+		infer_fail(err, INFER_ERR_INVALID_INPUT, "text is not valid UTF-8");
+		return infer_detail(err, "Byte 0x%02x at offset %zu does not begin a character.",
+							(uint8_t) text.data[valid], valid);
+	}
+	if (encode_valid(tokenizer, text, trusted, tokens, err))
+		return true;
+	tokens->len = old_len;
+	return false;
+}
+
+static bool
+is_token(const Tokenizer *tokenizer, Token token)
+{
+	return token >= 0 && token < tokenizer->table.vocabulary.size;
+}
+
+Slice
+tokenizer_piece(const Tokenizer *tokenizer, Token token)
+{
+	return is_token(tokenizer, token) ? token_table_piece(&tokenizer->table, token) : slice_of("");
+}
+
+bool
+tokenizer_is_control(const Tokenizer *tokenizer, Token token)
+{
+	return !is_token(tokenizer, token) || tokenizer->table.roles[token] == TOKEN_CONTROL ||
+		   tokenizer->table.roles[token] == TOKEN_UNUSED;
+}

@@ -1,0 +1,49 @@
+"""Print src/text/character_class.inc: how Hugging Face's tokenizers class each character."""
+
+import tokenizers
+from tokenizers import Regex, pre_tokenizers
+
+OTHER, LETTER, LONG_S, MARK, NUMBER, NEW_DIGIT, SPACE = range(0x80, 0x87)
+PER_LINE = 8
+CHARACTERS = "".join(chr(c) for c in range(0x80, 0x110000) if not 0xD800 <= c <= 0xDFFF)
+
+
+def matching(pattern: str) -> set[str]:
+    """Return the characters that a one-character pattern matches."""
+    split = pre_tokenizers.Split(Regex(pattern), "removed", invert=True)
+    return {piece for piece, _ in split.pre_tokenize_str(CHARACTERS)}
+
+
+def digits() -> set[str]:
+    """Return the characters that the Digits pre-tokenizer isolates."""
+    split = pre_tokenizers.Digits(individual_digits=True)
+    padded = "xx".join(CHARACTERS)
+    return {piece for piece, _ in split.pre_tokenize_str(padded) if len(piece) == 1}
+
+
+def main() -> None:
+    """Print each run of characters of one class."""
+    members = [
+        (NEW_DIGIT, digits()),
+        (NUMBER, matching(r"\p{N}")),
+        (LETTER, matching(r"\p{L}")),
+        (LONG_S, matching("(?i:s)")),
+        (MARK, matching(r"\p{M}")),
+        (SPACE, matching(r"\s")),
+    ]
+    classes = {character: kind for kind, characters in members for character in characters}
+    runs = []
+    previous = None
+    for character in CHARACTERS:
+        kind = classes.get(character, OTHER)
+        if kind != previous:
+            runs.append(f"0x{ord(character):06X}{kind:02X},")
+        previous = kind
+    source = f"tokenizers {tokenizers.__version__}"
+    print(f"/* Made by test/oracle/make_character_classes.py from {source}. */")
+    for start in range(0, len(runs), PER_LINE):
+        print(" ".join(runs[start : start + PER_LINE]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""What transformers computes in f32: the answers that ours are compared with."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+torch.set_grad_enabled(False)
+
+
+def model_folder() -> Path:
+    return Path(os.environ["INFER_TEST_MODELS"]) / "SmolLM2-135M-Instruct"
+
+
+def load_tokenizer() -> Any:
+    return transformers.AutoTokenizer.from_pretrained(model_folder())
+
+
+def load_model() -> Any:
+    return transformers.AutoModelForCausalLM.from_pretrained(model_folder(), dtype=torch.float32)
+
+
+def tokenize(tokenizer: Any, text: str) -> list[int]:
+    return list(tokenizer.encode(text, add_special_tokens=False))
+
+
+def logprobs(model: Any, tokens: list[int]) -> list[float]:
+    """The log-probability of each token but the first, given those before it."""
+    ids = torch.tensor(tokens)
+    hidden = model.model(ids[None, :-1], use_cache=False).last_hidden_state[0]
+    result: list[float] = []
+    # The logits of a long text would take gigabytes at once.
+    for rows, targets in zip(hidden.split(256), ids[1:].split(256), strict=True):
+        result += model.lm_head(rows).log_softmax(-1).gather(1, targets[:, None])[:, 0].tolist()
+    return result

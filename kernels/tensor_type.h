@@ -44,6 +44,30 @@ typedef struct BlockQ6_K
 	Half scale;
 } BlockQ6_K;
 
+/* Where the low four bits and the high two of 32 weights lie in a BlockQ6_K. */
+typedef struct Q6Place
+{
+	int low_at;
+	int low_shift;
+	int high_at;
+	int high_shift;
+} Q6Place;
+
+static inline Q6Place
+q6_k_place(int eighth)
+{
+	int half = eighth / 4;
+	int quarter = eighth % 4;
+
+	return (Q6Place){64 * half + 32 * (quarter % 2), 4 * (quarter / 2), 32 * half, 2 * quarter};
+}
+
+static inline bool
+tensor_type_is_float(TensorType type)
+{
+	return type == TENSOR_F32 || type == TENSOR_F16 || type == TENSOR_BF16;
+}
+
 typedef struct TensorTypeInfo
 {
 	const char *name;  /* in lower case */

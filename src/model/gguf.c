@@ -120,7 +120,7 @@ size_tensor(GgufTensor *tensor, uint32_t type, InferError *err)
 	{
 		infer_fail(err, INFER_ERR_UNSUPPORTED, "tensor type %u is not supported", type);
 		infer_detail(err, "Tensor \"%.*s\" has that type.", SLICE_ARGS(tensor->name));
-		return infer_hint(err, "Use a Q8_0, Q4_0 or F16 file of the model.");
+		return infer_hint(err, GGUF_TYPE_HINT);
 	}
 	tensor->type = type;
 	overflow = __builtin_mul_overflow(tensor->shape[0] / info->block_weights, info->block_bytes,

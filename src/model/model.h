@@ -2,21 +2,17 @@
  * model.h
  *		A model's shape and weights, checked against each other.
  *
- * A Model only points into its Gguf, which must outlive it, and never changes once loaded.
+ * Its matrices point into its Gguf, which must outlive it.  Its vectors are copies, padded with
+ * zeros to a whole number of blocks.  It never changes once loaded.
  */
 #ifndef INFER_MODEL_H
 #define INFER_MODEL_H
 
 #include "base/arena.h"
+#include "kernels/kernels.h"
 #include "model/gguf.h"
 
 #define MODEL_MAX_HEAD_SIZE 512
-
-typedef enum RopeStyle
-{
-	ROPE_ADJACENT, /* turns dimension 2j with 2j + 1 */
-	ROPE_HALVES	   /* turns dimension j with j + rope_size / 2 */
-} RopeStyle;
 
 /* How a family of models differs from the others.  The forward pass has no other case. */
 typedef struct Architecture
@@ -75,6 +71,9 @@ typedef struct Model
 	const double *rope_turns; /* for each pair of dimensions, full turns per position */
 	Arena arena;
 } Model;
+
+/* Reads the keys alone, so it leaves the vocabulary's size at 0. */
+extern bool model_read_config(ModelConfig *config, const Gguf *gguf, InferError *err);
 
 /* Fails, naming the cause, unless we can run the file.  Reads none of the matrices. */
 extern bool model_load(Model *model, const Gguf *gguf, InferError *err);

@@ -50,7 +50,7 @@ run_suite() {
 	return 1
 }
 
-# run_check NAME COMMAND...: one result, which is the command's exit status.
+# run_check NAME COMMAND...: one result, which is the command's exit status.  Returns false on failure.
 run_check() {
 	local name=$1 log start=$SECONDS
 
@@ -60,6 +60,7 @@ run_check() {
 	else
 		record "$name" 0 1 $((SECONDS - start))
 		show_log "$log" 200
+		return 1
 	fi
 }
 

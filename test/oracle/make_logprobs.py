@@ -10,8 +10,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-import reference_model
 import torch
+
+import reference_model
 
 FIXTURE = Path("test/fixtures/logprobs.json")
 LONG_TEXT_TOKENS = 4400

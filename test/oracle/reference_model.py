@@ -1,6 +1,7 @@
 """What transformers computes in f32: the answers that ours are compared with."""
 
 import os
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ def model_folder() -> Path:
 
 
 def load_tokenizer() -> Any:
-    return transformers.AutoTokenizer.from_pretrained(model_folder())
+    """As tokenizer.json has it: AutoTokenizer would rebuild it without its rule for digits."""
+    return transformers.PreTrainedTokenizerFast.from_pretrained(model_folder())
 
 
 def load_model() -> Any:
@@ -37,3 +39,21 @@ def logprobs(model: Any, tokens: list[int]) -> list[float]:
     for rows, targets in zip(hidden.split(256), ids[1:].split(256), strict=True):
         result += model.lm_head(rows).log_softmax(-1).gather(1, targets[:, None])[:, 0].tolist()
     return result
+
+
+def mean_error(ours: list[float], reference: list[float]) -> float:
+    return statistics.fmean(abs(a - b) for a, b in zip(ours, reference, strict=True))
+
+
+class Verdicts:
+    """Prints each figure beside its limit, and remembers whether all of them held."""
+
+    def __init__(self) -> None:
+        self.all_held = True
+
+    def at_most(self, what: str, figure: float, limit: float) -> None:
+        held = figure <= limit
+        self.all_held &= held
+        print(
+            f"{'ok' if held else 'FAILED':7} {what:64} {figure:8.4f}  (limit {limit})", flush=True
+        )

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Compares us with transformers, llama.cpp and other independent implementations.
+#
+# usage: scripts/oracle.sh [test/oracle/NAME.py]...    by default, every compare_*.py there
+
+source "$(dirname "$0")/lib/common.sh"
+source scripts/lib/packages.sh
+source scripts/lib/models.sh
+source scripts/lib/peer.sh
+source scripts/lib/tally.sh
+
+trap finish EXIT
+need_test_tools
+PYTHON=${ORACLE_PYTHON:-}
+if [[ -z $PYTHON ]]; then
+	need_venv test/oracle/requirements.txt
+	PYTHON=$VENV/bin/python
+fi
+need_peer
+quiet_make -f engine.mk engine
+need_test_models
+export INFER_ENGINE=$PWD/build/infer-engine PYTHONPATH=test/support DATA_DIR=${DATA_DIR:-../shared/data}
+
+(($# > 0)) || set -- test/oracle/compare_*.py
+for script; do
+	# What an oracle prints is worth reading when it passes, too.
+	if run_check "$script" "$PYTHON" "$script"; then
+		show_log "$(log_of "$script")"
+	fi
+done

@@ -16,6 +16,7 @@ typedef struct Command
 	bool (*run)(int argc, char **argv, InferError *err);
 } Command;
 
+extern const Command import_command;
 extern const Command tokenize_command;
 
 #endif

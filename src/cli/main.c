@@ -9,6 +9,7 @@
 #include "cli/command.h"
 
 static const Command *const commands[] = {
+	&import_command,
 	&tokenize_command,
 	NULL,
 };

@@ -1,0 +1,377 @@
+/*
+ * hf_tokenizer.c
+ *		A model's tokenizer files, as the tokenizer.* keys of a GGUF file.
+ *
+ * Several files can each name a special token.  They are asked in the order in which transformers
+ * lets them prevail.
+ */
+#include "import/hf_tokenizer.h"
+
+#include "import/hf_pretokenizer.h"
+
+#define SETTINGS_FILE "tokenizer_config.json"
+#define NO_ID (-1)
+
+/* Numbered as in tokenizer.ggml.token_type. */
+enum
+{
+	TYPE_NORMAL = 1,
+	TYPE_CONTROL = 3,
+	TYPE_USER_DEFINED = 4,
+	TYPE_UNUSED = 5
+};
+
+/* The keys under which GGUF can name tokens that end generation. */
+static const char *const ender_keys[] = {
+	"tokenizer.ggml.eos_token_id",
+	"tokenizer.ggml.eot_token_id",
+	"tokenizer.ggml.eom_token_id",
+};
+
+typedef struct Converter
+{
+	Folder *folder;
+	GgufWriter *writer;
+	InferError *err;
+	const Json *tokenizer;
+	const Json *settings; /* this and the next two may be NULL */
+	const Json *special_tokens;
+	const Json *generation;
+	const Json *config;
+	int size;
+	Slice *tokens;
+	int32_t *types;
+	size_t nenders;
+	int enders[COUNT_OF(ender_keys)];
+} Converter;
+
+static bool
+set_token(Converter *converter, int64_t id, Slice text, int32_t type)
+{
+	if (id < 0)
+		return folder_invalid(converter->err, TOKENIZER_FILE, "Token \"%.*s\" has no valid id.",
+							  SLICE_ARGS(text));
+	if (id >= converter->size)
+		return folder_invalid(converter->err, TOKENIZER_FILE,
+							  "Token \"%.*s\" has id %lld, but the model has only %d tokens.",
+							  SLICE_ARGS(text), (long long) id, converter->size);
+	if (type == TYPE_NORMAL && converter->types[id] == TYPE_NORMAL)
+		return folder_invalid(converter->err, TOKENIZER_FILE, "Two tokens have id %lld.",
+							  (long long) id);
+	converter->tokens[id] = text;
+	converter->types[id] = type;
+	return true;
+}
+
+static int64_t
+id_in(const Json *number)
+{
+	int64_t id = NO_ID;
+
+	json_to_int(number, &id);
+	return id;
+}
+
+static bool
+read_vocabulary(Converter *converter)
+{
+	const Json *vocabulary = json_get(json_get(converter->tokenizer, "model"), "vocab");
+
+	if (!json_is(vocabulary, JSON_OBJECT))
+		return folder_invalid(converter->err, TOKENIZER_FILE, "It has no vocabulary.");
+	for (size_t i = 0; i < vocabulary->count; i++)
+		if (!set_token(converter, id_in(&vocabulary->items[i]), vocabulary->items[i].key,
+					   TYPE_NORMAL))
+			return false;
+	return true;
+}
+
+/* Some models forget to flag their markers, which a row's text could then spell. */
+static bool
+looks_like_marker(Slice text)
+{
+	return text.len >= 4 && memcmp(text.data, "<|", 2) == 0 &&
+		   memcmp(text.data + text.len - 2, "|>", 2) == 0;
+}
+
+/* tokenizer.json has an array of them, and tokenizer_config.json an object keyed by id. */
+static bool
+read_added_tokens(Converter *converter, const Json *list, const char *file)
+{
+	for (size_t i = 0; list != NULL && i < list->count; i++)
+	{
+		const Json *token = &list->items[i];
+		const Json *text = json_get(token, "content");
+		const Json key = {.kind = JSON_NUMBER, .text = token->key};
+		bool special = json_is(json_get(token, "special"), JSON_TRUE);
+
+		if (!json_is(text, JSON_STRING))
+			return folder_invalid(converter->err, file, "An added token has no content.");
+		if (!set_token(converter, id_in(list->kind == JSON_OBJECT ? &key : json_get(token, "id")),
+					   text->text,
+					   special || looks_like_marker(text->text) ? TYPE_CONTROL : TYPE_USER_DEFINED))
+			return false;
+	}
+	return true;
+}
+
+/* An embedding often has more rows than there are tokens. */
+static bool
+fill_gaps(Converter *converter)
+{
+	for (int id = 0; id < converter->size; id++)
+	{
+		char name[24];
+		const char *copy;
+
+		if (converter->types[id] != 0)
+			continue;
+		infer_set_text(name, sizeof name, "[PAD%d]", id);
+		if ((copy = arena_copy(&converter->folder->arena, slice_of(name), converter->err)) == NULL)
+			return false;
+		converter->tokens[id] = slice_of(copy);
+		converter->types[id] = TYPE_UNUSED;
+	}
+	return true;
+}
+
+static bool
+put_tokens(Converter *converter)
+{
+	Arena *arena = &converter->folder->arena;
+	int size = converter->size;
+
+	if ((converter->tokens = arena_alloc(arena, size, sizeof(Slice), converter->err)) == NULL ||
+		(converter->types = arena_alloc(arena, size, sizeof(int32_t), converter->err)) == NULL ||
+		!read_vocabulary(converter) ||
+		!read_added_tokens(converter, json_get(converter->tokenizer, "added_tokens"),
+						   TOKENIZER_FILE) ||
+		!read_added_tokens(converter, json_get(converter->settings, "added_tokens_decoder"),
+						   SETTINGS_FILE) ||
+		!fill_gaps(converter))
+		return false;
+	gguf_put_array(converter->writer, "tokenizer.ggml.tokens", GGUF_STRING, converter->tokens,
+				   size);
+	gguf_put_array(converter->writer, "tokenizer.ggml.token_type", GGUF_INT32, converter->types,
+				   size);
+	return true;
+}
+
+/* A merge is "a b" in older files and ["a", "b"] in newer ones. */
+static bool
+read_merge(Converter *converter, const Json *merge, Slice *line)
+{
+	const Json *pair = merge->items;
+	char *joined;
+
+	*line = merge->text;
+	if (json_is(merge, JSON_STRING))
+		return true;
+	if (!json_is(merge, JSON_ARRAY) || merge->count != 2 || !json_is(&pair[0], JSON_STRING) ||
+		!json_is(&pair[1], JSON_STRING))
+		return folder_invalid(converter->err, TOKENIZER_FILE, "A merge is not a pair of tokens.");
+	line->len = pair[0].text.len + 1 + pair[1].text.len;
+	line->data = joined = arena_alloc(&converter->folder->arena, line->len, 1, converter->err);
+	if (joined == NULL)
+		return false;
+	joined = mempcpy(joined, pair[0].text.data, pair[0].text.len);
+	*joined++ = ' ';
+	memcpy(joined, pair[1].text.data, pair[1].text.len);
+	return true;
+}
+
+static bool
+put_merges(Converter *converter)
+{
+	const Json *merges = json_get(json_get(converter->tokenizer, "model"), "merges");
+	Slice *lines;
+
+	if (!json_is(merges, JSON_ARRAY))
+		return folder_invalid(converter->err, TOKENIZER_FILE, "It has no merges.");
+	lines = arena_alloc(&converter->folder->arena, merges->count, sizeof(Slice), converter->err);
+	if (lines == NULL)
+		return false;
+	for (size_t i = 0; i < merges->count; i++)
+		if (!read_merge(converter, &merges->items[i], &lines[i]))
+			return false;
+	gguf_put_array(converter->writer, "tokenizer.ggml.merges", GGUF_STRING, lines, merges->count);
+	return true;
+}
+
+/* A token is given as its text, or as an object that holds it.  Added tokens come last. */
+static int
+find_token(const Converter *converter, const Json *token)
+{
+	if (json_is(token, JSON_OBJECT))
+		token = json_get(token, "content");
+	for (int id = converter->size - 1; json_is(token, JSON_STRING) && id >= 0; id--)
+		if (slice_equal(converter->tokens[id], token->text))
+			return id;
+	return NO_ID;
+}
+
+/* Configurations use -1, or a leftover default past the vocabulary, for no token. */
+static int
+valid_id(const Converter *converter, const Json *number)
+{
+	int64_t id = id_in(number);
+
+	return id >= 0 && id < converter->size ? (int) id : NO_ID;
+}
+
+/* The token with a role such as "bos", or NO_ID. */
+static int
+special_id(const Converter *converter, const char *role)
+{
+	char key[32];
+	int id;
+
+	infer_set_text(key, sizeof key, "%s_token", role);
+	if ((id = find_token(converter, json_get(converter->settings, key))) != NO_ID ||
+		(id = find_token(converter, json_get(converter->special_tokens, key))) != NO_ID)
+		return id;
+	infer_set_text(key, sizeof key, "%s_token_id", role);
+	return valid_id(converter, json_get(converter->config, key));
+}
+
+static void
+put_id(Converter *converter, const char *key, int id)
+{
+	if (id != NO_ID)
+		gguf_put_uint32(converter->writer, key, id);
+}
+
+static void
+put_ender(Converter *converter, int id)
+{
+	for (size_t i = 0; i < converter->nenders; i++)
+		if (converter->enders[i] == id)
+			return;
+	if (id == NO_ID || converter->nenders == COUNT_OF(ender_keys))
+		return;
+	put_id(converter, ender_keys[converter->nenders], id);
+	converter->enders[converter->nenders++] = id;
+}
+
+/* One id, or a list. */
+static void
+put_enders(Converter *converter, const Json *ids)
+{
+	put_ender(converter, valid_id(converter, ids));
+	for (size_t i = 0; json_is(ids, JSON_ARRAY) && i < ids->count; i++)
+		put_ender(converter, valid_id(converter, &ids->items[i]));
+}
+
+/* The token that a post-processor puts before every text, or NULL. */
+static const Json *
+leading_token(const Json *processor)
+{
+	const Json *steps = json_get(processor, "processors");
+	const Json *pieces = json_get(processor, "single");
+	const Json *token = NULL;
+
+	if (json_is(pieces, JSON_ARRAY) && pieces->count > 0)
+		return json_get(json_get(&pieces->items[0], "SpecialToken"), "id");
+	for (size_t i = 0; steps != NULL && token == NULL && i < steps->count; i++)
+		token = leading_token(&steps->items[i]);
+	return token;
+}
+
+static void
+put_special_tokens(Converter *converter)
+{
+	const Json *add_bos = folder_setting(converter->settings, "add_bos_token");
+	int leading =
+		find_token(converter, leading_token(json_get(converter->tokenizer, "post_processor")));
+	int bos = leading != NO_ID ? leading : special_id(converter, "bos");
+
+	put_id(converter, "tokenizer.ggml.bos_token_id", bos);
+	gguf_put_bool(converter->writer, "tokenizer.ggml.add_bos_token",
+				  add_bos != NULL ? json_is(add_bos, JSON_TRUE) && bos != NO_ID : leading != NO_ID);
+	put_ender(converter, special_id(converter, "eos"));
+	put_enders(converter, json_get(converter->generation, "eos_token_id"));
+	put_enders(converter, json_get(converter->config, "eos_token_id"));
+	put_id(converter, "tokenizer.ggml.unknown_token_id", special_id(converter, "unk"));
+	put_id(converter, "tokenizer.ggml.padding_token_id", special_id(converter, "pad"));
+}
+
+/* Undo what Windows does to a text file, so that a checkout there gives the same model file. */
+static bool
+normalize_text(Slice *text, Arena *arena, InferError *err)
+{
+	Slice mark = slice_of("\xef\xbb\xbf");
+	char *plain = arena_alloc(arena, text->len, 1, err);
+	size_t len = 0;
+
+	if (plain == NULL)
+		return false;
+	for (size_t i = slice_starts_with(*text, mark) ? mark.len : 0; i < text->len; i++)
+		if (text->data[i] != '\r' || i + 1 == text->len || text->data[i + 1] != '\n')
+			plain[len++] = text->data[i];
+	*text = (Slice){plain, len};
+	return true;
+}
+
+/* tokenizer_config.json holds one template, or a list of named ones. */
+static Slice
+template_in_settings(const Json *settings)
+{
+	const Json *templates = json_get(settings, "chat_template");
+	const Json *chosen = templates;
+
+	for (size_t i = 0; json_is(templates, JSON_ARRAY) && i < templates->count; i++)
+		if (json_is_string(json_get(&templates->items[i], "name"), "default"))
+			chosen = json_get(&templates->items[i], "template");
+	return json_is(chosen, JSON_STRING) ? chosen->text : (Slice){0};
+}
+
+static bool
+put_chat_template(Converter *converter)
+{
+	Slice source;
+
+	if (!folder_read_text(converter->folder, "chat_template.jinja", &source, converter->err))
+		return false;
+	if (source.data == NULL)
+		source = template_in_settings(converter->settings);
+	else if (!normalize_text(&source, &converter->folder->arena, converter->err))
+		return false;
+	if (source.len > 0)
+		gguf_put_string(converter->writer, "tokenizer.chat_template", source);
+	return true;
+}
+
+static bool
+put_algorithm(Converter *converter)
+{
+	const char *rule;
+
+	if (converter->tokenizer == NULL)
+	{
+		folder_lacks(converter->folder, TOKENIZER_FILE, converter->err);
+		return infer_hint(converter->err, "Save the tokenizer with a recent transformers. "
+										  "tokenizer.model and vocab.json are not read.");
+	}
+	if ((rule = hf_pretokenizer_name(converter->tokenizer, converter->err)) == NULL)
+		return false;
+	gguf_put_string(converter->writer, "tokenizer.ggml.model", slice_of("gpt2"));
+	gguf_put_string(converter->writer, "tokenizer.ggml.pre", slice_of(rule));
+	return true;
+}
+
+bool
+hf_tokenizer_convert(Folder *folder, const Json *config, int size, GgufWriter *writer,
+					 InferError *err)
+{
+	Converter converter = {folder, writer, err, .config = config, .size = size};
+
+	if (!folder_read_json(folder, TOKENIZER_FILE, &converter.tokenizer, err) ||
+		!put_algorithm(&converter) ||
+		!folder_read_json(folder, SETTINGS_FILE, &converter.settings, err) ||
+		!folder_read_json(folder, "special_tokens_map.json", &converter.special_tokens, err) ||
+		!folder_read_json(folder, "generation_config.json", &converter.generation, err) ||
+		!put_tokens(&converter) || !put_merges(&converter))
+		return false;
+	put_special_tokens(&converter);
+	return put_chat_template(&converter);
+}

@@ -16,7 +16,7 @@ is_installed() {
 }
 
 apt_get() {
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >&2
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@" >/dev/null
 }
 
 # Other systems are trusted to have the equivalents already.
@@ -37,11 +37,11 @@ need_packages() {
 postgres_major() {
 	local servers=(/usr/lib/postgresql/*/bin/postgres)
 
-	if [[ -x ${servers[0]} ]]; then
+	if [[ -x ${servers[0]:-} ]]; then
 		printf '%s\n' "${servers[@]}" | cut -d / -f 5 | sort -n | tail -n 1
 	else
 		apt_get update
-		apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]\+\)$/\1/p'
+		LC_ALL=C apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]\+\)$/\1/p'
 	fi
 }
 

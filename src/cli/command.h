@@ -18,5 +18,6 @@ typedef struct Command
 
 extern const Command import_command;
 extern const Command tokenize_command;
+extern const Command render_command;
 
 #endif

@@ -11,6 +11,7 @@
 static const Command *const commands[] = {
 	&import_command,
 	&tokenize_command,
+	&render_command,
 	NULL,
 };
 

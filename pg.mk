@@ -1,0 +1,15 @@
+# The PGXS variables of the extension.  The Makefile includes this file, then PGXS.
+
+EXTENSION = infer
+MODULE_big = infer
+PGFILEDESC = "infer - language models inside the database"
+
+OBJS = $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/pg/*/*.c)) src/wire/request.o src/base/error.o
+DATA = $(wildcard sql/infer--*.sql)
+
+# "setup" adds the model that the others call.
+REGRESS = setup $(filter-out setup,$(sort $(basename $(notdir $(wildcard expected/*.out)))))
+REGRESS_OPTS = --encoding=UTF8 --no-locale
+
+PG_CPPFLAGS = -Isrc
+SHLIB_LINK = -Wl,--version-script=src/pg/exports.map

@@ -1,0 +1,162 @@
+/*
+ * functions.c
+ *		The model functions that give one result for each call.
+ *
+ * A function is a row of MODEL_FUNCTIONS: what it asks of the engine, and what converts the answer.
+ * Its arguments are whichever its SQL declaration names.  The engine's output is not trusted.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/tuplestore.h"
+
+#include "pg/call/functions.h"
+#include "pg/call/statement.h"
+#include "pg/encoding.h"
+#include "pg/report.h"
+
+static void
+check_output(bool well_formed)
+{
+	if (!well_formed)
+		elog(ERROR, "the engine sent a malformed answer");
+}
+
+static Datum
+as_text(const Job *job, FunctionCallInfo fcinfo)
+{
+	bool replaced = false;
+	char *answer = encoding_from_utf8((Slice){job->output.data, job->output.len}, &replaced);
+
+	if (replaced)
+		statement_count_lossy_answer();
+	return CStringGetTextDatum(answer);
+}
+
+void
+fill_outcome_columns(const Job *job, Datum *values, bool *nulls)
+{
+	const char *finish = job->usage.finish == WIRE_FINISH_LENGTH ? "length" : "stop";
+
+	values[0] = CStringGetTextDatum(job->state == JOB_FAILED ? "error" : finish);
+	values[1] = Int32GetDatum(job->usage.prompt_tokens);
+	values[2] = Int32GetDatum(job->usage.cached_tokens);
+	values[3] = Int32GetDatum(job->usage.output_tokens);
+	for (int i = 0; i < OUTCOME_COLUMNS; i++)
+		nulls[i] = i > 0 && job->state == JOB_FAILED;
+}
+
+/* An infer_result: the text, the outcome, the error. */
+static Datum
+as_result(const Job *job, FunctionCallInfo fcinfo)
+{
+	Datum values[1 + OUTCOME_COLUMNS + 1] = {0};
+	bool nulls[lengthof(values)];
+	int error_column = 1 + OUTCOME_COLUMNS;
+	TupleDesc row_type;
+
+	get_call_result_type(fcinfo, NULL, &row_type);
+	nulls[0] = job->state == JOB_FAILED;
+	nulls[error_column] = !nulls[0];
+	if (job->state == JOB_FAILED)
+		values[error_column] = CStringGetTextDatum(error_summary(job->error));
+	else
+		values[0] = as_text(job, fcinfo);
+	fill_outcome_columns(job, &values[1], &nulls[1]);
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type), values, nulls));
+}
+
+static Datum
+as_tokens(const Job *job, FunctionCallInfo fcinfo)
+{
+	const int32 *tokens = (const int32 *) job->output.data;
+	int count = job->output.len / (int) sizeof(int32);
+	Datum *elements = palloc(count * sizeof(Datum));
+
+	check_output(job->output.len % sizeof(int32) == 0);
+	for (int i = 0; i < count; i++)
+		elements[i] = Int32GetDatum(tokens[i]);
+	return PointerGetDatum(
+		construct_array(elements, count, INT4OID, sizeof(int32), true, TYPALIGN_INT));
+}
+
+static Datum
+as_count(const Job *job, FunctionCallInfo fcinfo)
+{
+	return Int32GetDatum(job->usage.prompt_tokens);
+}
+
+static const char *
+take_bytes(Slice *rest, size_t len)
+{
+	const char *bytes = rest->data;
+
+	check_output(len <= rest->len);
+	*rest = (Slice){bytes + len, rest->len - len};
+	return bytes;
+}
+
+/* Rows of (n, token, piece, logprob). */
+static Datum
+as_logprobs(const Job *job, FunctionCallInfo fcinfo)
+{
+	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
+	Slice rest = {job->output.data, job->output.len};
+
+	InitMaterializedSRF(fcinfo, 0);
+	for (int n = 1; rest.len > 0; n++)
+	{
+		WireLogprob entry;
+		Slice piece;
+		Datum values[4];
+		bool nulls[4] = {0};
+
+		memcpy(&entry, take_bytes(&rest, sizeof entry), sizeof entry);
+		piece = (Slice){take_bytes(&rest, entry.piece_len), entry.piece_len};
+		values[0] = Int32GetDatum(n);
+		values[1] = Int32GetDatum(entry.token);
+		values[2] = CStringGetTextDatum(encoding_from_utf8(piece, NULL));
+		values[3] = Float8GetDatum(entry.logprob);
+		nulls[3] = isnan(entry.logprob);
+		tuplestore_putvalues(set->setResult, set->setDesc, values, nulls);
+	}
+	return (Datum) 0;
+}
+
+#define MODEL_FUNCTIONS(X) \
+	X(infer_generate, .kind = WIRE_GENERATE, .convert = as_text) \
+	X(infer_chat, .kind = WIRE_GENERATE, .convert = as_text) \
+	X(infer_complete, .kind = WIRE_GENERATE, .convert = as_result, .convert_failure = as_result) \
+	X(infer_tokenize, .kind = WIRE_TOKENIZE, .convert = as_tokens) \
+	X(infer_detokenize, .kind = WIRE_DETOKENIZE, .convert = as_text) \
+	X(infer_count_tokens, .kind = WIRE_COUNT_TOKENS, .convert = as_count) \
+	X(infer_render, .kind = WIRE_RENDER, .convert = as_text) \
+	X(infer_logprobs, .kind = WIRE_LOGPROBS, .convert = as_logprobs)
+
+#define DEFINE_FUNCTION(name, ...) \
+	PG_FUNCTION_INFO_V1(name); \
+	static const ModelFunction name##_row = {.entry = name, __VA_ARGS__}; \
+	Datum name(PG_FUNCTION_ARGS) \
+	{ \
+		return call_run(&name##_row, fcinfo); \
+	}
+
+#define ADDRESS_OF_ROW(name, ...) &name##_row,
+
+MODEL_FUNCTIONS(DEFINE_FUNCTION)
+
+const ModelFunction *
+model_function_at(PGFunction entry)
+{
+	static const ModelFunction *const rows[] = {MODEL_FUNCTIONS(ADDRESS_OF_ROW)};
+
+	for (size_t i = 0; i < lengthof(rows); i++)
+		if (rows[i]->entry == entry)
+			return rows[i];
+	return NULL;
+}

@@ -1,0 +1,19 @@
+/*
+ * functions.h
+ *		The model functions that give one result for each call.
+ */
+#ifndef INFER_PG_FUNCTIONS_H
+#define INFER_PG_FUNCTIONS_H
+
+#include "pg/call/call.h"
+
+/* The row for a function's FmgrInfo.fn_addr, or NULL if it is not one of these. */
+extern const ModelFunction *model_function_at(PGFunction entry);
+
+/* finish_reason, prompt_tokens, cached_tokens and output_tokens, in that order. */
+#define OUTCOME_COLUMNS 4
+
+/* Fills those columns for a job that has ended. */
+extern void fill_outcome_columns(const Job *job, Datum *values, bool *nulls);
+
+#endif

@@ -1,0 +1,74 @@
+/*
+ * job.h
+ *		A backend's requests to engines: submit without waiting, wait, release.
+ *
+ * Any number of jobs may be submitted.  They are sent in order, CHANNEL_SLOTS at a time, and they
+ * move only while the backend is inside one of these functions.  A job's failure is never raised
+ * here: it stays in the job for whoever collects it.
+ */
+#ifndef INFER_PG_JOB_H
+#define INFER_PG_JOB_H
+
+#include "lib/ilist.h"
+#include "lib/stringinfo.h"
+
+#include "base/slice.h"
+#include "pg/channel.h"
+
+typedef struct JobSpec
+{
+	/* An EngineKey, then an encoded WireRequest.  Equal keys give equal answers. */
+	Slice key;
+	const char *model; /* for infer_activity */
+	bool in_pieces;	   /* end each frame of the output with a NUL */
+	bool unload;	   /* stop the engine instead; the key holds no request */
+} JobSpec;
+
+typedef enum JobState
+{
+	JOB_QUEUED,	 /* has no slot yet */
+	JOB_SENDING, /* at most one job is */
+	JOB_RUNNING,
+	JOB_DONE,
+	JOB_FAILED
+} JobState;
+
+typedef struct Job
+{
+	/* Holds all of the job.  Its end, by job_release() or with its parent, cancels the job. */
+	MemoryContext context;
+	JobSpec spec; /* with its own copy of the key */
+	JobState state;
+	StringInfoData output;
+	WireUsage usage;   /* once JOB_DONE */
+	InferError *error; /* once JOB_FAILED */
+
+	/* The rest is private to job.c. */
+	JobLabel label;
+	dlist_node queue_node;
+	uint64 id;
+	int slot;
+	size_t sent;
+	bool retried;
+	MemoryContextCallback on_reset;
+} Job;
+
+extern Job *job_submit(const JobSpec *spec, MemoryContext parent);
+/* A job that has failed before it could be sent.  Its key is empty. */
+extern Job *job_refuse(const InferError *err, MemoryContext parent);
+extern void job_release(Job *job);
+
+/* Sends and receives what it can without waiting. */
+extern void jobs_advance(void);
+/* Sleeps until jobs_advance() may have something to do. */
+extern void jobs_sleep(void);
+/* Returns once the job has ended. */
+extern void job_wait(Job *job);
+
+static inline bool
+job_ended(const Job *job)
+{
+	return job->state >= JOB_DONE;
+}
+
+#endif

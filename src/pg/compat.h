@@ -1,0 +1,35 @@
+/*
+ * compat.h
+ *		What differs among PostgreSQL 15 to 18.
+ */
+#ifndef INFER_PG_COMPAT_H
+#define INFER_PG_COMPAT_H
+
+#include "storage/latch.h"
+#include "storage/proc.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define MY_PROC_NUMBER MyProcNumber
+#define create_wait_set(size) CreateWaitEventSet(NULL, size)
+#define named_wait_event(name) WaitEventExtensionNew(name)
+#else
+#define MY_PROC_NUMBER (MyProc->pgprocno)
+#define create_wait_set(size) CreateWaitEventSet(TopMemoryContext, size)
+#define named_wait_event(name) PG_WAIT_EXTENSION
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count
+#else
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#endif
+
+#endif

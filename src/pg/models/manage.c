@@ -1,0 +1,318 @@
+/*
+ * manage.c
+ *		The SQL functions that add, change, load and drop models.
+ *
+ * Their EXECUTE privilege is the right to manage models.  directory_lock() is always taken before
+ * catalog_lock().
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "pg/call/job.h"
+#include "pg/models/directory.h"
+#include "pg/models/files.h"
+#include "pg/models/import.h"
+#include "pg/models/lookup.h"
+#include "pg/options.h"
+#include "pg/report.h"
+#include "pg/shared.h"
+
+#define DEFAULT_QUANTIZE "q8_0"
+#define DEFAULT_KV_TYPE "f16"
+#define DEFAULT_KV_WINDOW 128
+#define KV_WINDOW_STEP 32
+#define MAX_KV_WINDOW 4096
+#define MAX_TEMPLATE_BYTES (1 << 20)
+
+static const char *const number_formats[] = {"f16", "q8_0", "q4_0", NULL};
+
+/* In a model's options, null restores the default. */
+
+static void
+read_context_length(const Option *option, const JsonbValue *value, void *field)
+{
+	*(int32 *) field =
+		value->type == jbvNull
+			? 0
+			: check_integer(option->name, option_integer(option, value), 1, PG_INT32_MAX);
+}
+
+static void
+read_kv_type(const Option *option, const JsonbValue *value, void *field)
+{
+	char *type = value->type == jbvNull ? DEFAULT_KV_TYPE : option_string(option, value);
+
+	check_choice(option->name, type, number_formats);
+	*(char **) field = type;
+}
+
+static void
+read_kv_window(const Option *option, const JsonbValue *value, void *field)
+{
+	int32 window = value->type == jbvNull ? DEFAULT_KV_WINDOW : option_integer(option, value);
+
+	if (window > MAX_KV_WINDOW || window % KV_WINDOW_STEP != 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("invalid value for \"%s\": %d", option->name, window),
+				 errhint("Use a multiple of %d from 0 to %d.", KV_WINDOW_STEP, MAX_KV_WINDOW)));
+	*(int32 *) field = window;
+}
+
+static void
+read_template(const Option *option, const JsonbValue *value, void *field)
+{
+	char *template = value->type == jbvNull ? NULL : option_string(option, value);
+
+	if (template != NULL && (template[0] == '\0' || strlen(template) > MAX_TEMPLATE_BYTES))
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("option \"%s\" must have 1 to %d bytes", option->name, MAX_TEMPLATE_BYTES),
+				 errhint("Use null for the model's own template.")));
+	*(char **) field = template;
+}
+
+static void
+read_role(const Option *option, const JsonbValue *value, void *field)
+{
+	char *role = value->type == jbvNull ? NULL : option_string(option, value);
+
+	if (role != NULL)
+		(void) get_role_oid(role, false);
+	*(char **) field = role;
+}
+
+static const Option model_options[] = {
+	{"context_length", read_context_length, offsetof(Model, context_length)},
+	{"kv_type", read_kv_type, offsetof(Model, kv_type)},
+	{"kv_recent_window", read_kv_window, offsetof(Model, kv_recent_window)},
+	{"chat_template", read_template, offsetof(Model, chat_template)},
+	{"allowed_role", read_role, offsetof(Model, allowed_role)},
+	{NULL},
+};
+
+static void
+check_context_length(const Model *model)
+{
+	if (model->context_length > model->trained_context)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("\"context_length\" is too long for model \"%s\"", model->name),
+						errdetail("The value is %d, but the model was trained for %d tokens.",
+								  model->context_length, model->trained_context)));
+}
+
+static void
+check_model_name(const char *name)
+{
+	if (name[0] == '\0' || strlen(name) >= NAMEDATALEN)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_NAME),
+						errmsg("a model's name must have 1 to %d bytes", NAMEDATALEN - 1)));
+}
+
+static void
+require_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	if (PG_ARGISNULL(position))
+		ereport(ERROR,
+				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("\"%s\" must not be null", name)));
+}
+
+static char *
+text_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	require_argument(fcinfo, position, name);
+	return text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+static bool
+flag_argument(FunctionCallInfo fcinfo, int position)
+{
+	return !PG_ARGISNULL(position) && PG_GETARG_BOOL(position);
+}
+
+static void
+require_writable(const char *function)
+{
+	require_preload();
+	PreventCommandIfReadOnly(function);
+	PreventCommandIfParallelMode(function);
+}
+
+/* Puts "model" in the place of "old", if any, and keeps who may call it unless that is given. */
+static void
+register_model(Model *model, Jsonb *options)
+{
+	Model *old;
+
+	catalog_lock();
+	old = catalog_find(model->name);
+	model->is_default = catalog_find_default() == NULL;
+	if (old != NULL)
+	{
+		model->location = old->location;
+		model->is_default |= old->is_default;
+		model->allowed_role = old->allowed_role;
+		files_note_released(old->file);
+	}
+	if (options != NULL)
+		options_read(options, model_options, model);
+	check_context_length(model);
+	catalog_store(model);
+}
+
+/* infer_add_model(name, source, quantize, options, replace) */
+PG_FUNCTION_INFO_V1(infer_add_model);
+Datum
+infer_add_model(PG_FUNCTION_ARGS)
+{
+	Jsonb *options = PG_ARGISNULL(3) ? NULL : PG_GETARG_JSONB_P(3);
+	Model model = {
+		.name = text_argument(fcinfo, 0, "name"),
+		.source = text_argument(fcinfo, 1, "source"),
+		.quantize = PG_ARGISNULL(2) ? DEFAULT_QUANTIZE : text_argument(fcinfo, 2, "quantize"),
+		.kv_type = DEFAULT_KV_TYPE,
+		.kv_recent_window = DEFAULT_KV_WINDOW,
+	};
+
+	/* Whatever can be refused is refused before the long work. */
+	require_writable("infer_add_model()");
+	check_model_name(model.name);
+	check_choice("quantize", model.quantize, number_formats);
+	import_check_source(model.source);
+	if (options != NULL)
+		options_read(options, model_options, &model);
+
+	directory_lock();
+	if (!flag_argument(fcinfo, 4) && catalog_find(model.name) != NULL)
+		ereport(ERROR, (errcode(ERRCODE_DUPLICATE_OBJECT),
+						errmsg("model \"%s\" already exists", model.name),
+						errhint("Pass replace => true to replace it.")));
+	import_model(&model);
+	register_model(&model, options);
+	PG_RETURN_VOID();
+}
+
+/* infer_fetch_model(name).  It writes no table, so it works on a standby. */
+PG_FUNCTION_INFO_V1(infer_fetch_model);
+Datum
+infer_fetch_model(PG_FUNCTION_ARGS)
+{
+	const char *name = text_argument(fcinfo, 0, "name");
+	const char *recorded;
+	Model *model;
+
+	require_preload();
+	directory_lock();
+	model = catalog_get(name);
+	recorded = model->file;
+	import_check_source(model->source);
+	import_model(model);
+	if (strcmp(model->file, recorded) != 0)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("could not make the file of model \"%s\" again", name),
+						errdetail("Its source gives \"%s\", not \"%s\".", model->file, recorded),
+						errhint("Add the model again, with replace => true.")));
+	PG_RETURN_VOID();
+}
+
+/* infer_alter_model(name, options) */
+PG_FUNCTION_INFO_V1(infer_alter_model);
+Datum
+infer_alter_model(PG_FUNCTION_ARGS)
+{
+	const char *name = text_argument(fcinfo, 0, "name");
+	Model *model;
+
+	require_argument(fcinfo, 1, "options");
+	require_writable("infer_alter_model()");
+	catalog_lock();
+	model = catalog_get(name);
+	options_read(PG_GETARG_JSONB_P(1), model_options, model);
+	check_context_length(model);
+	catalog_store(model);
+	PG_RETURN_VOID();
+}
+
+/* infer_set_default_model(name) */
+PG_FUNCTION_INFO_V1(infer_set_default_model);
+Datum
+infer_set_default_model(PG_FUNCTION_ARGS)
+{
+	const char *name = text_argument(fcinfo, 0, "name");
+	ListCell *cell;
+
+	require_writable("infer_set_default_model()");
+	catalog_lock();
+	(void) catalog_get(name);
+	foreach (cell, catalog_models())
+	{
+		Model *model = lfirst(cell);
+
+		if (model->is_default != (strcmp(model->name, name) == 0))
+		{
+			model->is_default = !model->is_default;
+			catalog_store(model);
+		}
+	}
+	PG_RETURN_VOID();
+}
+
+/* infer_drop_model(name, if_exists) */
+PG_FUNCTION_INFO_V1(infer_drop_model);
+Datum
+infer_drop_model(PG_FUNCTION_ARGS)
+{
+	const char *name = text_argument(fcinfo, 0, "name");
+	Model *model;
+
+	require_writable("infer_drop_model()");
+	directory_lock();
+	catalog_lock();
+	model = flag_argument(fcinfo, 1) ? catalog_find(name) : catalog_get(name);
+	if (model == NULL)
+		ereport(NOTICE, (errmsg("model \"%s\" does not exist, skipping", name)));
+	else
+	{
+		catalog_delete(model);
+		files_note_released(model->file);
+	}
+	PG_RETURN_VOID();
+}
+
+static void
+load_or_unload(const char *name, bool unload)
+{
+	const WireRequest load = {.params.kind = WIRE_LOAD};
+	JobSpec spec = {.model = name, .unload = unload};
+	Job *job;
+
+	require_preload();
+	spec.key = model_job_key(catalog_get(name), unload ? NULL : &load);
+	job = job_submit(&spec, CurrentMemoryContext);
+	job_wait(job);
+	if (job->state == JOB_FAILED)
+		error_raise(job->error, name, NULL);
+	job_release(job);
+}
+
+/* infer_load_model(name) */
+PG_FUNCTION_INFO_V1(infer_load_model);
+Datum
+infer_load_model(PG_FUNCTION_ARGS)
+{
+	load_or_unload(text_argument(fcinfo, 0, "name"), false);
+	PG_RETURN_VOID();
+}
+
+/* infer_unload_model(name) */
+PG_FUNCTION_INFO_V1(infer_unload_model);
+Datum
+infer_unload_model(PG_FUNCTION_ARGS)
+{
+	load_or_unload(text_argument(fcinfo, 0, "name"), true);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,32 @@
+/*
+ * module.c
+ *		What happens when the server loads the library.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+
+#include "pg/call/statement.h"
+#include "pg/models/files.h"
+#include "pg/settings.h"
+#include "pg/shared.h"
+#include "pg/worker/worker.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	/* No error here: a dump must restore on a server that does not preload us yet. */
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+
+	settings_define();
+	shared_install_hooks();
+	statement_install_hooks();
+	files_install_hooks();
+	worker_register();
+}

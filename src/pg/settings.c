@@ -1,0 +1,92 @@
+/*
+ * settings.c
+ *		Defines the infer.* settings.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "pg/settings.h"
+
+#define SECONDS_PER_DAY 86400
+
+Settings settings;
+
+/* Each value is its own position. */
+static const struct config_enum_entry isa_levels[] = {
+	{"auto", 0, false}, {"scalar", 1, false}, {"avx2", 2, false}, {"avx512", 3, false}, {NULL}};
+
+const char *
+settings_max_isa_name(void)
+{
+	return isa_levels[settings.max_isa].name;
+}
+
+static bool
+check_model_directory(char **value, void **extra, GucSource source)
+{
+	if (**value != '\0')
+		return true;
+	GUC_check_errdetail("The model directory cannot be empty.");
+	return false;
+}
+
+static void
+define_call_settings(void)
+{
+	DefineCustomStringVariable("infer.model", "Sets the model for calls that name none.",
+							   "An empty string selects the database's default model.",
+							   &settings.model, "", PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.max_tokens", "Sets the default limit on an answer's tokens.",
+							NULL, &settings.max_tokens, 512, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL,
+							NULL);
+	DefineCustomBoolVariable("infer.prefix_cache", "Reuses the work done for earlier prompts.",
+							 "This never changes an answer.", &settings.prefix_cache, true,
+							 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.max_calls_per_statement",
+							"Sets the most model calls that one statement may make.",
+							"0 turns the limit off.", &settings.max_calls_per_statement, 0, 0,
+							INT_MAX, PGC_SUSET, 0, NULL, NULL, NULL);
+}
+
+static void
+define_server_settings(void)
+{
+	DefineCustomStringVariable("infer.model_directory", "Sets the directory of model files.",
+							   "A relative path starts at the data directory.",
+							   &settings.model_directory, "infer_models", PGC_SIGHUP,
+							   GUC_SUPERUSER_ONLY, check_model_directory, NULL, NULL);
+	DefineCustomIntVariable(
+		"infer.kv_cache_size", "Sets the memory for attention keys and values, over all engines.",
+		"It is taken only as it is used.", &settings.kv_cache_kb, 2 * 1024 * 1024, 1024, INT_MAX,
+		PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.threads", "Sets the threads that busy engines share.",
+							"0 chooses by the number of cores.", &settings.threads, 0, 0, 256,
+							PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable("infer.max_isa", "Sets the highest instruction set for engines.",
+							 "This never changes an answer.", &settings.max_isa, 0, isa_levels,
+							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.idle_unload", "Sets the idle time before a model is unloaded.",
+							"0 keeps models loaded.", &settings.idle_unload_s, 900, 0, INT_MAX,
+							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.kv_idle_release",
+							"Sets how long an idle engine keeps cache pages that nothing uses.",
+							"0 keeps them until the model is unloaded.",
+							&settings.kv_idle_release_ms, 60 * 1000, 0, INT_MAX, PGC_SIGHUP,
+							GUC_UNIT_MS, NULL, NULL, NULL);
+	/* A working engine reports once a second, so the minimum must be above that. */
+	DefineCustomIntVariable("infer.stall_timeout",
+							"Sets the silence after which a busy engine is killed.", NULL,
+							&settings.stall_timeout_s, 60, 2, SECONDS_PER_DAY, PGC_SIGHUP,
+							GUC_UNIT_S, NULL, NULL, NULL);
+}
+
+void
+settings_define(void)
+{
+	define_call_settings();
+	define_server_settings();
+	MarkGUCPrefixReserved("infer");
+}

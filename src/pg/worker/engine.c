@@ -1,0 +1,314 @@
+/*
+ * engine.c
+ *		One engine process, as the worker sees it: its start, its socket and its end.
+ *
+ * Nothing that it sends is trusted, because it may have corrupted itself.  Nothing here waits for
+ * it, and it is always ended by SIGKILL: it has no state to save.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "pg/models/directory.h"
+#include "pg/program.h"
+#include "pg/report.h"
+#include "pg/settings.h"
+#include "pg/worker/engine.h"
+#include "pg/worker/stats.h"
+
+/* Enough for a full window of read-ahead to arrive between two steps. */
+#define SOCKET_BUFFER_BYTES (2 << 20)
+
+EngineSettings
+engine_current_settings(void)
+{
+	return (EngineSettings){settings_kv_cache_bytes(), settings.threads, settings.max_isa};
+}
+
+static bool
+open_model(Engine *engine, InferError *err)
+{
+	const char *file = engine->key.file;
+
+	engine->model_fd = directory_open(file);
+	if (engine->model_fd < 0 || fstat(engine->model_fd, &engine->file) != 0)
+	{
+		infer_fail_errno(err, "could not open model file \"%s\"", file);
+		return infer_hint(err, "Put it back in infer.model_directory, or call infer_fetch_model.");
+	}
+	if (!S_ISREG(engine->file.st_mode))
+		return infer_fail(err, INFER_ERR_CORRUPT, "model file \"%s\" is not a regular file", file);
+	return true;
+}
+
+static bool
+run_program(Engine *engine, int its_socket, int kv_fd, InferError *err)
+{
+	char threads[16];
+	char cache_size[24];
+	char context[16];
+	char window[16];
+	const char *const argv[] = {
+		PROGRAM_NAME,
+		"serve",
+		"--threads",
+		threads,
+		"--max-isa",
+		settings_max_isa_name(),
+		"--kv-cache-size",
+		cache_size,
+		"--context-length",
+		context,
+		"--kv-type",
+		engine->key.kv_type,
+		"--kv-recent-window",
+		window,
+		NULL,
+	};
+	const int fds[WIRE_FD_END] = {
+		[WIRE_FD_SOCKET] = its_socket, [WIRE_FD_MODEL] = engine->model_fd, [WIRE_FD_KV] = kv_fd};
+
+	snprintf(threads, sizeof threads, "%d", engine->settings.threads);
+	snprintf(cache_size, sizeof cache_size, UINT64_FORMAT, engine->settings.kv_cache_bytes);
+	snprintf(context, sizeof context, "%d", engine->key.context_length);
+	snprintf(window, sizeof window, "%d", engine->key.kv_recent_window);
+	return program_start(argv, &fds[WIRE_FD_SOCKET], WIRE_FD_END - WIRE_FD_SOCKET, WIRE_FD_SOCKET,
+						 &engine->pid, err);
+}
+
+static void
+close_if_open(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/* The worker keeps no descriptor of the KV memory, so that the engine's exit frees it. */
+static bool
+spawn(Engine *engine, InferError *err)
+{
+	int buffer_bytes = SOCKET_BUFFER_BYTES;
+	int pair[2] = {-1, -1};
+	int kv_fd = memfd_create("infer-kv", MFD_CLOEXEC);
+	bool ok;
+
+	if (kv_fd < 0)
+		ok = infer_fail_errno(err, "could not create the KV cache");
+	else if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+		ok = infer_fail_errno(err, "could not create a socket for the engine");
+	else
+	{
+		for (int i = 0; i < 2; i++)
+			(void) setsockopt(pair[i], SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
+		ok = run_program(engine, pair[1], kv_fd, err);
+	}
+	engine->socket = pair[0];
+	close_if_open(&pair[1]);
+	close_if_open(&kv_fd);
+	return ok;
+}
+
+bool
+engine_start(Engine *engine, const EngineKey *key, InferError *err)
+{
+	*engine = (Engine){
+		.key = *key, .settings = engine_current_settings(), .socket = -1, .kv_confirmed = true};
+	if (!open_model(engine, err) || !spawn(engine, err))
+	{
+		close_if_open(&engine->model_fd);
+		close_if_open(&engine->socket);
+		return false;
+	}
+	engine->state = ENGINE_STARTING;
+	engine->last_sign = engine->last_busy = clock_seconds();
+	dlist_init(&engine->jobs);
+	dlist_init(&engine->unloaders);
+	engine->stats = stats_attach(key, engine->pid);
+	return true;
+}
+
+/* A dead engine looks full here, until engine_receive() finds out. */
+bool
+engine_send(Engine *engine, const WireHeader *header)
+{
+	if (!engine->full &&
+		send(engine->socket, header, sizeof *header + header->len, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+		engine->full = true;
+	return !engine->full;
+}
+
+void
+engine_cancel_job(Engine *engine, const WireHeader *job)
+{
+	WireHeader *cancel;
+
+	if (!engine_is_alive(engine))
+		return;
+	cancel = palloc(sizeof(WireHeader));
+	*cancel = (WireHeader){
+		.job = job->job, .client = job->client, .slot = job->slot, .kind = WIRE_CANCEL};
+	engine->cancels = lappend(engine->cancels, cancel);
+	engine_send_cancels(engine);
+}
+
+void
+engine_send_cancels(Engine *engine)
+{
+	while (engine->cancels != NIL && engine_send(engine, linitial(engine->cancels)))
+	{
+		pfree(linitial(engine->cancels));
+		engine->cancels = list_delete_first(engine->cancels);
+	}
+}
+
+void
+engine_stop(Engine *engine)
+{
+	kill(engine->pid, SIGKILL);
+	close_if_open(&engine->socket);
+	close_if_open(&engine->model_fd);
+	list_free_deep(engine->cancels);
+	engine->cancels = NIL;
+	engine->state = ENGINE_DYING;
+	engine->killed_at = clock_seconds();
+}
+
+void
+engine_lose(Engine *engine, const char *fault)
+{
+	infer_fail(&engine->failure, INFER_ERR_ENGINE_LOST, "the engine %s", fault);
+	infer_hint(&engine->failure, "The next call starts a new engine. If this repeats, check the "
+								 "server log and the machine's free memory.");
+	engine_stop(engine);
+}
+
+bool
+engine_reap(Engine *engine, int timeout_ms)
+{
+	bool lost = engine->failure.code == INFER_ERR_ENGINE_LOST;
+	int status = 0;
+
+	if (!program_reap(engine->pid, timeout_ms, &status))
+		return false;
+	if (lost)
+	{
+		char *how = wait_result_to_str(status);
+
+		infer_detail(&engine->failure, "The %s.", how);
+		ereport(LOG, (errmsg("infer: %s", engine->failure.message),
+					  errdetail("Its PID was %d and its model file \"%s\". %s", (int) engine->pid,
+								engine->key.file, engine->failure.detail)));
+		pfree(how);
+	}
+	stats_detach(engine->stats, engine->pid, lost);
+	return true;
+}
+
+static bool
+is_well_formed(const WireFrame *frame, size_t size)
+{
+	const WireHeader *header = &frame->header;
+
+	if (size < sizeof *header || size > sizeof *frame || size != WIRE_FRAME_BYTES(frame))
+		return false;
+	switch (header->kind)
+	{
+		case WIRE_READY:
+			return header->job == 0;
+		case WIRE_STATUS:
+			return header->job == 0 && header->len >= sizeof(WireStatus) &&
+				   (header->len - sizeof(WireStatus)) % sizeof(WireProgress) == 0;
+		case WIRE_OUTPUT:
+			return header->job != 0;
+		case WIRE_DONE:
+			return header->job != 0 && header->len == sizeof(WireUsage);
+		case WIRE_FAILED:
+			return header->len == sizeof(InferError);
+		default:
+			return false;
+	}
+}
+
+static void
+take_hello(Engine *engine, const WireFrame *frame, size_t size)
+{
+	const WireHello *hello = (const WireHello *) frame->payload;
+
+	if (size == sizeof(WireHeader) + sizeof *hello && frame->header.kind == WIRE_HELLO &&
+		hello->protocol == WIRE_PROTOCOL &&
+		strncmp(hello->version, INFER_VERSION, sizeof hello->version) == 0)
+		engine->state = ENGINE_LOADING;
+	else
+	{
+		program_mismatch(&engine->failure);
+		engine_stop(engine);
+	}
+}
+
+static void
+take_load_failure(Engine *engine, const WireFrame *frame)
+{
+	memcpy(&engine->failure, frame->payload, sizeof engine->failure);
+	/* It fails every row, so on_error must not pass over it.  Nor is it a loss. */
+	if (error_is_of_row(&engine->failure) || engine->failure.code == INFER_ERR_ENGINE_LOST)
+		engine->failure.code = INFER_ERR_UNSUPPORTED;
+	engine_stop(engine);
+}
+
+static void
+take_status(Engine *engine, const WireStatus *status)
+{
+	stats_update(engine->stats, engine->pid, &engine->status, status);
+	engine->status = *status;
+	if (status->kv_limit == engine->share.kv_limit)
+	{
+		engine->kv_confirmed = true;
+		engine->kv_reserved = status->kv_limit;
+	}
+}
+
+/* Returns the frame's size, 0 at the end of the stream, or -1 if nothing has come. */
+static ssize_t
+read_frame(Engine *engine, WireFrame *frame)
+{
+	ssize_t size;
+
+	/* A reset means that it left our frames unread.  Its own last words follow. */
+	do
+		size = recv(engine->socket, frame, sizeof *frame, MSG_DONTWAIT | MSG_TRUNC);
+	while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+	return size < 0 && errno != EAGAIN ? 0 : size;
+}
+
+bool
+engine_receive(Engine *engine, WireFrame *frame)
+{
+	ssize_t size;
+
+	while (engine_is_alive(engine) && (size = read_frame(engine, frame)) >= 0)
+	{
+		engine->last_sign = clock_seconds();
+		if (size == 0)
+			engine_lose(engine, "exited unexpectedly");
+		else if (engine->state == ENGINE_STARTING)
+			take_hello(engine, frame, size);
+		else if (!is_well_formed(frame, size))
+			engine_lose(engine, "sent a malformed message");
+		else if (frame->header.kind == WIRE_READY)
+			engine->state = ENGINE_READY;
+		else if (frame->header.kind == WIRE_FAILED && frame->header.job == 0)
+			take_load_failure(engine, frame);
+		else
+		{
+			if (frame->header.kind == WIRE_STATUS)
+				take_status(engine, (const WireStatus *) frame->payload);
+			return true;
+		}
+	}
+	return false;
+}

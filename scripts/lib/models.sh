@@ -39,7 +39,8 @@ convert_folder() {
 		file=$MODELS/${size,,}-$quantization.gguf
 		[[ -e $file ]] && continue
 		say "converting $name to $quantization"
-		build/infer-engine import --quantize "$quantization" --output "$file" "$CACHE/hub/$name" >&2
+		build/infer-engine import --quantize "$quantization" --output "$file" "$CACHE/hub/$name" \
+			>/dev/null
 		chmod a+r "$file"
 	done
 }

@@ -79,10 +79,9 @@ def random_model(config: Any) -> Any:
     return model
 
 
-def with_weights_of(model: Any, file: Path) -> Any:
-    """A copy of the model that holds the file's weights."""
+def with_weights_of(model: Any, tensors: dict[str, Any]) -> Any:
+    """A copy of the model that holds a file's weights."""
     model = copy.deepcopy(model)
-    tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(file).tensors}
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, LAYERS)
     for name, weight in model.named_parameters():
         tensor = tensors[names.get_name(name, try_suffixes=(".weight", ".bias"))]
@@ -102,11 +101,12 @@ def run(*command: object) -> None:
 
 
 def conversions(folder: Path, config: Any) -> Iterator[Path]:
-    """Makes every GGUF file that the shape allows."""
+    """Makes every different GGUF file that the shape allows."""
     in_blocks = config.hidden_size % 32 == 0 and config.intermediate_size % 32 == 0
     converter = Path(os.environ["LLAMA_CPP_SOURCE"]) / "convert_hf_to_gguf.py"
 
-    for kind in ("f16", "q8_0", "q4_0"):
+    # Rows that are not whole blocks stay in F16 whatever is asked for.
+    for kind in ("f16", "q8_0", "q4_0") if in_blocks else ("q8_0",):
         file = folder.with_name(f"{folder.name}.ours-{kind}.gguf")
         run(os.environ["INFER_ENGINE"], "import", "--quantize", kind, "--output", file, folder)
         yield file
@@ -120,10 +120,6 @@ def conversions(folder: Path, config: Any) -> Iterator[Path]:
         yield quantized
 
 
-def tensor_types(file: Path) -> set[str]:
-    return {tensor.tensor_type.name for tensor in gguf.GGUFReader(file).tensors}
-
-
 def compare(cluster: Cluster, folder: Path, config: Any, verdicts: Verdicts) -> set[str]:
     """Returns the tensor types that it exercised."""
     text = data.long_text()[:TEXT_BYTES]
@@ -135,9 +131,10 @@ def compare(cluster: Cluster, folder: Path, config: Any, verdicts: Verdicts) -> 
     for name in ("tokenizer.json", "tokenizer_config.json"):
         (folder / name).write_bytes((reference_model.model_folder() / name).read_bytes())
     for file in conversions(folder, config):
-        types = tensor_types(file)
+        tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(file).tensors}
+        types = {tensor.tensor_type.name for tensor in tensors.values()}
         quantized = any(name.startswith("Q") for name in types)
-        source = with_weights_of(model, file) if quantized else model
+        source = with_weights_of(model, tensors) if quantized else model
         file.chmod(0o644)
         cluster.use_model(file)
         verdicts.at_most(

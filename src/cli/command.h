@@ -17,6 +17,7 @@ typedef struct Command
 } Command;
 
 extern const Command import_command;
+extern const Command inspect_command;
 extern const Command tokenize_command;
 extern const Command render_command;
 

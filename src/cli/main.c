@@ -10,6 +10,7 @@
 
 static const Command *const commands[] = {
 	&import_command,
+	&inspect_command,
 	&tokenize_command,
 	&render_command,
 	NULL,

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/slice.h"
@@ -111,6 +112,8 @@ observe(const WireImportProgress *state, void *context)
 static bool
 choose_target(ImportRequest *request, const char *output, char directory[PATH_MAX], InferError *err)
 {
+	struct stat existing;
+
 	if ((output == NULL) == (request->directory == NULL))
 		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "give either --directory or --output");
 	if (output == NULL)
@@ -118,6 +121,9 @@ choose_target(ImportRequest *request, const char *output, char directory[PATH_MA
 	request->name = basename(output);
 	if (request->name[0] == '\0' || strlen(request->name) > NAME_MAX || strlen(output) >= PATH_MAX)
 		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"%s\" is not a file name", output);
+	/* The result is renamed into place, which would replace a device or a pipe. */
+	if (stat(output, &existing) == 0 && !S_ISREG(existing.st_mode))
+		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"%s\" is not a regular file", output);
 	infer_set_text(directory, PATH_MAX, "%.*s", (int) (request->name - output), output);
 	request->directory = directory[0] != '\0' ? directory : ".";
 	return true;

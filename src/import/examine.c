@@ -14,19 +14,6 @@ examine_open(Gguf *gguf, const File *file, InferError *err)
 }
 
 static bool
-refuse_split(const Gguf *gguf, InferError *err)
-{
-	int parts = 1;
-
-	if (!gguf_get_int(gguf, "split.count", 0, INT32_MAX, &parts, err))
-		return false;
-	if (parts <= 1)
-		return true;
-	infer_fail(err, INFER_ERR_UNSUPPORTED, "the model file is only one of %d parts", parts);
-	return infer_hint(err, "Join them with llama.cpp's \"llama-gguf-split --merge\".");
-}
-
-static bool
 check_tokenizer(const Gguf *gguf, int rows, InferError *err)
 {
 	Tokenizer *tokenizer = tokenizer_load(gguf, err);
@@ -45,7 +32,7 @@ examine_model(const Gguf *gguf, ModelConfig *config, InferError *err)
 {
 	Model model;
 
-	if (!refuse_split(gguf, err) || !model_load(&model, gguf, err))
+	if (!model_load(&model, gguf, err))
 		return false;
 	*config = model.config;
 	model_free(&model);

@@ -127,13 +127,15 @@ static Slice
 model_name(Slice path)
 {
 	Slice name = pop_step(&path);
+	Slice parent = pop_step(&path);
+	Slice repository = pop_step(&path);
 	const char *dashes;
 
 	if (has_gguf_suffix(name))
 		return (Slice){name.data, name.len - strlen(GGUF_SUFFIX)};
-	if (!slice_is(pop_step(&path), "snapshots"))
+	if (!slice_is(parent, "snapshots") || !slice_starts_with(repository, slice_of("models--")))
 		return name;
-	name = pop_step(&path);
+	name = repository;
 	while ((dashes = memmem(name.data, name.len, "--", 2)) != NULL)
 		name = (Slice){dashes + 2, name.len - (dashes + 2 - name.data)};
 	return name;

@@ -7,9 +7,11 @@
  */
 #include "import/hf_tokenizer.h"
 
+#include "import/hf_config.h"
 #include "import/hf_pretokenizer.h"
 
 #define SETTINGS_FILE "tokenizer_config.json"
+#define GENERATION_FILE "generation_config.json"
 #define NO_ID (-1)
 
 /* Numbered as in tokenizer.ggml.token_type. */
@@ -46,30 +48,31 @@ typedef struct Converter
 } Converter;
 
 static bool
-set_token(Converter *converter, int64_t id, Slice text, int32_t type)
+set_token(Converter *converter, int id, Slice text, int32_t type)
 {
 	if (id < 0)
 		return folder_invalid(converter->err, TOKENIZER_FILE, "Token \"%.*s\" has no valid id.",
 							  SLICE_ARGS(text));
 	if (id >= converter->size)
 		return folder_invalid(converter->err, TOKENIZER_FILE,
-							  "Token \"%.*s\" has id %lld, but the model has only %d tokens.",
-							  SLICE_ARGS(text), (long long) id, converter->size);
+							  "Token \"%.*s\" has id %d, but the model has only %d tokens.",
+							  SLICE_ARGS(text), id, converter->size);
 	if (type == TYPE_NORMAL && converter->types[id] == TYPE_NORMAL)
-		return folder_invalid(converter->err, TOKENIZER_FILE, "Two tokens have id %lld.",
-							  (long long) id);
+		return folder_invalid(converter->err, TOKENIZER_FILE, "Two tokens have id %d.", id);
 	converter->tokens[id] = text;
 	converter->types[id] = type;
 	return true;
 }
 
-static int64_t
+/* An id may be written as 2.0. */
+static int
 id_in(const Json *number)
 {
-	int64_t id = NO_ID;
+	double id;
 
-	json_to_int(number, &id);
-	return id;
+	if (!json_to_double(number, &id) || id < 0 || id > INT32_MAX || id != (int) id)
+		return NO_ID;
+	return (int) id;
 }
 
 static bool
@@ -214,9 +217,9 @@ find_token(const Converter *converter, const Json *token)
 static int
 valid_id(const Converter *converter, const Json *number)
 {
-	int64_t id = id_in(number);
+	int id = id_in(number);
 
-	return id >= 0 && id < converter->size ? (int) id : NO_ID;
+	return id < converter->size ? id : NO_ID;
 }
 
 /* The token with a role such as "bos", or NO_ID. */
@@ -253,13 +256,23 @@ put_ender(Converter *converter, int id)
 	converter->enders[converter->nenders++] = id;
 }
 
-/* One id, or a list. */
-static void
-put_enders(Converter *converter, const Json *ids)
+/* One id, or a list.  To overlook one would leave a model that does not stop. */
+static bool
+put_enders(Converter *converter, const Json *settings, const char *file)
 {
-	put_ender(converter, valid_id(converter, ids));
-	for (size_t i = 0; json_is(ids, JSON_ARRAY) && i < ids->count; i++)
-		put_ender(converter, valid_id(converter, &ids->items[i]));
+	const Json *ids = folder_setting(settings, "eos_token_id");
+	bool is_list = json_is(ids, JSON_ARRAY);
+
+	for (size_t i = 0; ids != NULL && i < (is_list ? ids->count : 1); i++)
+	{
+		const Json *id = is_list ? &ids->items[i] : ids;
+
+		if (id->kind != JSON_NUMBER)
+			return folder_invalid(converter->err, file,
+								  "Its \"eos_token_id\" is not a number or a list of numbers.");
+		put_ender(converter, valid_id(converter, id));
+	}
+	return true;
 }
 
 /* The token that a post-processor puts before every text, or NULL. */
@@ -277,7 +290,7 @@ leading_token(const Json *processor)
 	return token;
 }
 
-static void
+static bool
 put_special_tokens(Converter *converter)
 {
 	const Json *add_bos = folder_setting(converter->settings, "add_bos_token");
@@ -289,10 +302,12 @@ put_special_tokens(Converter *converter)
 	gguf_put_bool(converter->writer, "tokenizer.ggml.add_bos_token",
 				  add_bos != NULL ? json_is(add_bos, JSON_TRUE) && bos != NO_ID : leading != NO_ID);
 	put_ender(converter, special_id(converter, "eos"));
-	put_enders(converter, json_get(converter->generation, "eos_token_id"));
-	put_enders(converter, json_get(converter->config, "eos_token_id"));
+	if (!put_enders(converter, converter->generation, GENERATION_FILE) ||
+		!put_enders(converter, converter->config, CONFIG_FILE))
+		return false;
 	put_id(converter, "tokenizer.ggml.unknown_token_id", special_id(converter, "unk"));
 	put_id(converter, "tokenizer.ggml.padding_token_id", special_id(converter, "pad"));
+	return true;
 }
 
 /* Undo what Windows does to a text file, so that a checkout there gives the same model file. */
@@ -369,9 +384,8 @@ hf_tokenizer_convert(Folder *folder, const Json *config, int size, GgufWriter *w
 		!put_algorithm(&converter) ||
 		!folder_read_json(folder, SETTINGS_FILE, &converter.settings, err) ||
 		!folder_read_json(folder, "special_tokens_map.json", &converter.special_tokens, err) ||
-		!folder_read_json(folder, "generation_config.json", &converter.generation, err) ||
+		!folder_read_json(folder, GENERATION_FILE, &converter.generation, err) ||
 		!put_tokens(&converter) || !put_merges(&converter))
 		return false;
-	put_special_tokens(&converter);
-	return put_chat_template(&converter);
+	return put_special_tokens(&converter) && put_chat_template(&converter);
 }

@@ -46,7 +46,8 @@ sub run_command
 sub import_ok
 {
 	my ($name, $directory, @arguments) = @_;
-	my ($status, $out, $err) = run_command(engine(), 'import', '--directory', $directory, @arguments);
+	my ($status, $out, $err) =
+	  run_command(engine(), 'import', '--directory', $directory, @arguments);
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	chomp $out;
@@ -59,7 +60,8 @@ sub import_fails
 {
 	my ($name, $pattern, @arguments) = @_;
 	my $directory = fresh_folder();
-	my ($status, undef, $err) = run_command(engine(), 'import', '--directory', $directory, @arguments);
+	my ($status, undef, $err) =
+	  run_command(engine(), 'import', '--directory', $directory, @arguments);
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	like($err, $pattern, "$name is refused");

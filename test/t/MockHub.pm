@@ -5,10 +5,10 @@ use strict;
 use warnings FATAL => 'all';
 
 use Digest::SHA qw(sha1_hex sha256_hex);
-use File::Temp qw(tempdir);
+use File::Temp  qw(tempdir);
 use IO::Socket::INET;
 use IPC::Open2;
-use POSIX qw(_exit);
+use POSIX       qw(_exit);
 use Time::HiRes qw(sleep);
 
 our $COMMIT = 'c0' x 20;
@@ -22,26 +22,29 @@ sub new
 {
 	my ($class, $files, %options) = @_;
 	my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 8) or die "listen: $!";
-	my $address = '127.0.0.1:' . $listener->sockport;
-	my $self = bless {
+	my $address  = '127.0.0.1:' . $listener->sockport;
+	my $self     = bless {
 		%options,
 		files => $files,
-		url => ($options{tls} ? 'https' : 'http') . "://$address",
-		log => tempdir(CLEANUP => 1) . '/log',
-	}, $class;
+		url   => ($options{tls} ? 'https' : 'http') . "://$address",
+		log   => tempdir(CLEANUP => 1) . '/log', }, $class;
 
 	# Core Perl has no TLS, so openssl listens in our place and relays through pipes.
 	if (my $tls = $options{tls})
 	{
 		close $listener;
-		$self->{relay} = open2(my $in, my $out, 'sh', '-c', 'exec openssl s_server "$@" 2>/dev/null',
+		$self->{relay} =
+		  open2(my $in, my $out, 'sh', '-c', 'exec openssl s_server "$@" 2>/dev/null',
 			'sh', '-quiet', '-accept', $address, '-cert', $tls->[0], '-key', $tls->[1]);
 		$self->spawn(sub { $self->answer($in, $out) until eof $in });
 		sleep 0.02 until IO::Socket::INET->new($address) || waitpid($self->{relay}, POSIX::WNOHANG);
 	}
 	else
 	{
-		$self->spawn(sub { while (my $client = $listener->accept) { $self->answer($client, $client) } });
+		$self->spawn(
+			sub {
+				while (my $client = $listener->accept) { $self->answer($client, $client) }
+			});
 	}
 	return $self;
 }
@@ -92,7 +95,7 @@ sub usual_response
 	return { status => 404, headers => { 'X-Error-Code' => 'EntryNotFound' }, body => '' }
 	  unless defined $body;
 
-	my $etag = $request->{file} =~ /\.json$/ ? sha1_hex($body) : sha256_hex($body);
+	my $etag    = $request->{file} =~ /\.json$/ ? sha1_hex($body) : sha256_hex($body);
 	my %headers = (ETag => qq("$etag"), 'X-Repo-Commit' => $COMMIT);
 
 	$headers{'Content-Range'} = sprintf 'bytes %d-%d/%d', $from, length($body) - 1, length $body
@@ -102,9 +105,9 @@ sub usual_response
 
 sub read_request
 {
-	my ($self, $in) = @_;
-	my ($method, $target) = split ' ', <$in> // return;
-	my ($revision, $file) = $target =~ m{/owner/tiny/resolve/([^/]+)/(.+)$};
+	my ($self,     $in)     = @_;
+	my ($method,   $target) = split ' ', <$in> // return;
+	my ($revision, $file)   = $target =~ m{/owner/tiny/resolve/([^/]+)/(.+)$};
 	my %headers;
 
 	while ((<$in> // '') =~ /^([^:]+): (.*)\r$/)
@@ -112,28 +115,29 @@ sub read_request
 		$headers{ lc $1 } = $2;
 	}
 	open my $log, '>>', $self->{log} or die "could not write $self->{log}: $!";
-	print {$log} join(' ', $method, $target, grep { defined } @headers{qw(range authorization)}), "\n";
+	print {$log} join(' ', $method, $target, grep { defined } @headers{qw(range authorization)}),
+	  "\n";
 	close $log;
 	$file //= '';
 	return {
-		method => $method,
-		file => $file,
+		method   => $method,
+		file     => $file,
 		revision => $revision // '',
-		headers => \%headers,
-		nth => ++$self->{seen}{"$method $file"}
-	};
+		headers  => \%headers,
+		nth      => ++$self->{seen}{"$method $file"} };
 }
 
 sub answer
 {
 	my ($self, $in, $out) = @_;
-	my $request = $self->read_request($in) // return;
+	my $request  = $self->read_request($in) // return;
 	my $response = $self->usual_response($request);
 
 	$self->{hook}->($request, $response) if $self->{hook};
 
 	my $body = $response->{body};
-	my %headers = ('Content-Length' => length $body, Connection => 'close', %{ $response->{headers} });
+	my %headers =
+	  ('Content-Length' => length $body, Connection => 'close', %{ $response->{headers} });
 
 	$body = $request->{method} eq 'HEAD' ? '' : substr $body, 0, $response->{cut} // length $body;
 	print {$out} "HTTP/1.1 $response->{status} Mock\r\n",

@@ -35,64 +35,59 @@ sub write_file
 # Tokens 0 to 255 are bytes, 256 and 257 are merges, 258 to 261 are added, and 262 and 263 pad.
 sub tokenizer
 {
-	my $spare = 256;
+	my $spare  = 256;
 	my @tokens = map { chr(chr =~ /[!-~\xa1-\xac\xae-\xff]/ ? $_ : $spare++) } 0 .. 255;
-	my @added = ([ '<s>', 1 ], [ '<stop>', 1 ], [ '<|turn|>', 0 ], [ '<think>', 0 ]);
-	my $id = 258;
+	my @added  = ([ '<s>', 1 ], [ '<stop>', 1 ], [ '<|turn|>', 0 ], [ '<think>', 0 ]);
+	my $id     = 258;
 
 	push @tokens, 'th', 'the';
 	return {
 		model => {
-			type => 'BPE',
-			vocab => { map { $tokens[$_] => 0 + $_ } 0 .. $#tokens },
-			merges => [ 't h', 'th e' ],
-		},
+			type   => 'BPE',
+			vocab  => { map { $tokens[$_] => 0 + $_ } 0 .. $#tokens },
+			merges => [ 't h', 'th e' ], },
 		added_tokens => [ map { { id => $id++, content => $_->[0], special => \$_->[1] } } @added ],
-		normalizer => undef,
-		pre_tokenizer => { type => 'ByteLevel', add_prefix_space => \0, use_regex => \1 },
-	};
+		normalizer   => undef,
+		pre_tokenizer => { type => 'ByteLevel', add_prefix_space => \0, use_regex => \1 }, };
 }
 
 # Change {files} (a hash is JSON), {tensors} (name => shape), {dtype} or {shards}, then call files().
 sub new
 {
 	my ($class, %config) = @_;
-	my $ffn = $config{intermediate_size} //= 96;
+	my $ffn   = $config{intermediate_size} //= 96;
 	my %layer = (
-		'input_layernorm' => [64],
+		'input_layernorm'          => [64],
 		'post_attention_layernorm' => [64],
-		'self_attn.q_proj' => [ 64, 64 ],
-		'self_attn.k_proj' => [ 32, 64 ],
-		'self_attn.v_proj' => [ 32, 64 ],
-		'self_attn.o_proj' => [ 64, 64 ],
-		'mlp.gate_proj' => [ $ffn, 64 ],
-		'mlp.up_proj' => [ $ffn, 64 ],
-		'mlp.down_proj' => [ 64, $ffn ]);
+		'self_attn.q_proj'         => [ 64,   64 ],
+		'self_attn.k_proj'         => [ 32,   64 ],
+		'self_attn.v_proj'         => [ 32,   64 ],
+		'self_attn.o_proj'         => [ 64,   64 ],
+		'mlp.gate_proj'            => [ $ffn, 64 ],
+		'mlp.up_proj'              => [ $ffn, 64 ],
+		'mlp.down_proj'            => [ 64,   $ffn ]);
 
 	return bless {
-		dtype => 'F32',
-		shards => 1,
+		dtype   => 'F32',
+		shards  => 1,
 		tensors => {
 			'model.embed_tokens.weight' => [ 264, 64 ],
-			'model.norm.weight' => [64],
-			map { ("model.layers.0.$_.weight" => $layer{$_}) } keys %layer
-		},
+			'model.norm.weight'         => [64],
+			map { ("model.layers.0.$_.weight" => $layer{$_}) } keys %layer },
 		files => {
 			'config.json' => {
-				model_type => 'llama',
-				architectures => ['LlamaForCausalLM'],
-				num_hidden_layers => 1,
-				hidden_size => 64,
-				num_attention_heads => 8,
-				num_key_value_heads => 4,
-				vocab_size => 264,
+				model_type              => 'llama',
+				architectures           => ['LlamaForCausalLM'],
+				num_hidden_layers       => 1,
+				hidden_size             => 64,
+				num_attention_heads     => 8,
+				num_key_value_heads     => 4,
+				vocab_size              => 264,
 				max_position_embeddings => 512,
-				%config
-			},
-			'tokenizer.json' => tokenizer(),
+				%config },
+			'tokenizer.json'        => tokenizer(),
 			'tokenizer_config.json' =>
-			  { bos_token => '<s>', eos_token => '<stop>', chat_template => '{{ messages }}' },
-		},
+			  { bos_token => '<s>', eos_token => '<stop>', chat_template => '{{ messages }}' }, },
 	}, $class;
 }
 
@@ -100,8 +95,9 @@ sub new
 sub weights
 {
 	my ($self, $shape) = @_;
-	my ($rows, @rest) = @$shape;
-	my $floats = join '', map { pack('f<', $self->{weight} // $_ % 128) x product(@rest) } 0 .. $rows - 1;
+	my ($rows, @rest)  = @$shape;
+	my $floats = join '',
+	  map { pack('f<', $self->{weight} // $_ % 128) x product(@rest) } 0 .. $rows - 1;
 
 	return $self->{dtype} eq 'BF16' ? join('', unpack '(x2 a2)*', $floats) : $floats;
 }
@@ -110,7 +106,7 @@ sub safetensors
 {
 	my ($self, @names) = @_;
 	my %header = (__metadata__ => { format => 'pt' });
-	my $data = '';
+	my $data   = '';
 
 	for my $name (@names)
 	{
@@ -118,10 +114,9 @@ sub safetensors
 
 		$data .= $self->weights($self->{tensors}{$name});
 		$header{$name} = {
-			dtype => $self->{dtype},
-			shape => [ map { 0 + $_ } @{ $self->{tensors}{$name} } ],
-			data_offsets => [ $begin, length $data ]
-		};
+			dtype        => $self->{dtype},
+			shape        => [ map { 0 + $_ } @{ $self->{tensors}{$name} } ],
+			data_offsets => [ $begin, length $data ] };
 	}
 	return pack('Q</a', $JSON->encode(\%header)) . $data;
 }
@@ -131,7 +126,8 @@ sub files
 {
 	my ($self) = @_;
 	my @names = sort keys %{ $self->{tensors} };
-	my %shard_of = map { $names[$_] => 'part-' . $_ % $self->{shards} . '.safetensors' } 0 .. $#names;
+	my %shard_of =
+	  map { $names[$_] => 'part-' . $_ % $self->{shards} . '.safetensors' } 0 .. $#names;
 	my %files;
 
 	if ($self->{shards} == 1)
@@ -148,9 +144,8 @@ sub files
 	}
 	%files = (%files, %{ $self->{files} });
 	return {
-		map { $_ => ref $files{$_} ? $JSON->encode($files{$_}) : $files{$_} }
-		grep { defined $files{$_} } keys %files
-	};
+		map  { $_ => ref $files{$_} ? $JSON->encode($files{$_}) : $files{$_} }
+		grep { defined $files{$_} } keys %files };
 }
 
 sub save
@@ -166,11 +161,11 @@ sub save
 # Returns key => value, and tensor name => {type, shape, data}; data runs to the end of the file.
 sub read_gguf
 {
-	my $bytes = read_file(shift);
-	my %formats = (4 => 'V', 5 => 'l<', 6 => 'f<', 7 => 'C', 8 => 'Q</a');
-	my %types = (0 => 'f32', 1 => 'f16', 2 => 'q4_0', 8 => 'q8_0');
-	my $at = 8;
-	my $take = sub {
+	my $bytes   = read_file(shift);
+	my %formats = (4 => 'V',   5 => 'l<',  6 => 'f<',   7 => 'C', 8 => 'Q</a');
+	my %types   = (0 => 'f32', 1 => 'f16', 2 => 'q4_0', 8 => 'q8_0');
+	my $at      = 8;
+	my $take    = sub {
 		my @values = unpack "\@$at $_[0] .", $bytes;
 
 		$at = pop @values;
@@ -181,14 +176,15 @@ sub read_gguf
 
 	for (1 .. $nkeys)
 	{
-		my ($key, $type) = $take->('Q</a V');
+		my ($key,  $type)  = $take->('Q</a V');
 		my ($item, $count) = $type == 9 ? $take->('V Q<') : ();
 
-		$keys{$key} = $type == 9 ? [ $take->("($formats{$item})$count") ] : $take->($formats{$type});
+		$keys{$key} =
+		  $type == 9 ? [ $take->("($formats{$item})$count") ] : $take->($formats{$type});
 	}
 	for (1 .. $ntensors)
 	{
-		my ($name, @shape) = $take->('Q</a V/Q<');
+		my ($name, @shape)  = $take->('Q</a V/Q<');
 		my ($type, $offset) = $take->('V Q<');
 
 		$tensors{$name} = { type => $types{$type}, shape => \@shape, offset => $offset };

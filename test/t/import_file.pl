@@ -2,7 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Digest::SHA qw(sha256_hex);
+use Digest::SHA    qw(sha256_hex);
 use File::Basename qw(basename);
 use FindBin;
 use POSIX qw(mkfifo);
@@ -12,13 +12,13 @@ use lib $FindBin::RealBin;
 use ImportTest;
 use TinyModel;
 
-my $scratch = fresh_folder();
-my $folder = TinyModel->new->save("$scratch/tiny");
+my $scratch   = fresh_folder();
+my $folder    = TinyModel->new->save("$scratch/tiny");
 my $converted = import_ok('a conversion', fresh_folder(), $folder);
-my $bytes = read_file($converted);
-my $sha256 = sha256_hex($bytes);
-my $gguf = write_file("$scratch/my model.GGUF", $bytes);
-my $name = 'my_model-' . substr($sha256, 0, 16) . '.gguf';
+my $bytes     = read_file($converted);
+my $sha256    = sha256_hex($bytes);
+my $gguf      = write_file("$scratch/my model.GGUF", $bytes);
+my $name      = 'my_model-' . substr($sha256, 0, 16) . '.gguf';
 
 # The last WireImportReport, as its kind and then the fields of a result or an error.
 sub report
@@ -59,15 +59,18 @@ subtest 'publishing' => sub {
 	ok(read_file("$directory/$name") eq $bytes, 'repairs a damaged one');
 
 	write_file("$directory/mine.gguf", $bytes);
-	is_deeply(report('--directory', $directory, "$directory/./mine.gguf"),
-		done('mine.gguf', 0), 'a file in the directory is used where it lies');
+	is_deeply(
+		report('--directory', $directory, "$directory/./mine.gguf"),
+		done('mine.gguf', 0),
+		'a file in the directory is used where it lies');
 	is_deeply(report('--output', "$directory/out.bin", $folder), done('out.bin', 1), '--output');
 	is_deeply(entries($directory), [ 'mine.gguf', $name, 'out.bin' ], 'nothing else is left');
 	is(basename(import_ok('an imported file', fresh_folder(), $converted)),
 		basename($converted), 'keeps its name');
 	is_deeply(
 		report('--directory', $directory, "$directory/mine.gguf", '--quantize', 'q3'),
-		[ 2, 2, 'invalid quantization "q3"' ], 'an error is reported');
+		[ 2, 2, 'invalid quantization "q3"' ],
+		'an error is reported');
 };
 
 subtest 'a full disk' => sub {
@@ -94,23 +97,25 @@ subtest 'abandoned work' => sub {
 	utime 0, time - 2 * 86400, "$old/download", "$foreign/download" or die $!;
 	run_command(engine(), 'import', '--directory', $directory, $gguf);
 	ok(!-e $old, 'goes once it is stale');
-	is_deeply(entries($recent), ['download'], 'a recent download stays');
+	is_deeply(entries($recent),  ['download'],         'a recent download stays');
 	is_deeply(entries($foreign), [qw(download draft)], 'other folders are not touched');
 };
 
 mkfifo("$scratch/fifo", 0600) or die $!;
-like((run_command(engine(), 'import', '--output', "$scratch/fifo", $gguf))[2],
-	qr/is not a regular file/, '--output replaces only a file');
+like(
+	(run_command(engine(), 'import', '--output', "$scratch/fifo", $gguf))[2],
+	qr/is not a regular file/,
+	'--output replaces only a file');
 import_fails('a missing file', qr/could not open model source/, "$scratch/none.gguf");
-import_fails('a FIFO', qr/is not a regular file/, "$scratch/fifo");
-import_fails('a foreign file', qr/not a GGUF file/, "$folder/model.safetensors");
-import_fails('an empty file', qr/not a GGUF file/, write_file("$scratch/empty", ''));
-import_fails('a web page', qr/is an HTML page/, write_file("$scratch/page", '<html>'));
-import_fails('a cut file', qr/truncated/, write_file("$scratch/cut", substr $bytes, 0, -40));
-import_fails('another architecture', qr/architecture "mamba"/, altered('llama', 'mamba'));
-import_fails('another pre-tokenizer', qr/pre-tokenizer "gpt-9"/, altered('gpt-2', 'gpt-9'));
-import_fails('other bytes', qr/SHA-256 is $sha256, not 0{64}/, '--sha256', '0' x 64, $folder);
-import_fails('a short checksum', qr/invalid checksum/, '--sha256', 'abc', $gguf);
+import_fails('a FIFO',         qr/is not a regular file/,       "$scratch/fifo");
+import_fails('a foreign file', qr/not a GGUF file/,             "$folder/model.safetensors");
+import_fails('an empty file',  qr/not a GGUF file/, write_file("$scratch/empty", ''));
+import_fails('a web page',     qr/is an HTML page/, write_file("$scratch/page",  '<html>'));
+import_fails('a cut file',     qr/truncated/, write_file("$scratch/cut", substr $bytes, 0, -40));
+import_fails('another architecture',  qr/architecture "mamba"/,     altered('llama', 'mamba'));
+import_fails('another pre-tokenizer', qr/pre-tokenizer "gpt-9"/,    altered('gpt-2', 'gpt-9'));
+import_fails('other bytes',      qr/SHA-256 is $sha256, not 0{64}/, '--sha256', '0' x 64, $folder);
+import_fails('a short checksum', qr/invalid checksum/,              '--sha256', 'abc',    $gguf);
 
 subtest 'inspect' => sub {
 	my ($status, $out, $err) = run_command(engine(), 'inspect', $gguf);
@@ -124,8 +129,14 @@ subtest 'inspect' => sub {
 	like("$status $out", qr/^0 .*chat template +unusable: /s, 'a broken template is only noted');
 
 	($status, $out, $err) = run_command(engine(), 'inspect', altered('llama', "ll\ema"));
-	like($out, qr/architecture +ll\?ma\n.*KV heads +4.*can be run +no/s, 'describes what it refuses');
-	like(($status >> 8) . $err, qr/^1.*architecture .* is not supported/, 'and fails with the reason');
+	like(
+		$out,
+		qr/architecture +ll\?ma\n.*KV heads +4.*can be run +no/s,
+		'describes what it refuses');
+	like(
+		($status >> 8) . $err,
+		qr/^1.*architecture .* is not supported/,
+		'and fails with the reason');
 };
 
 done_testing();

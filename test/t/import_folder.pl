@@ -3,7 +3,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use File::Basename qw(basename);
-use File::Path qw(make_path);
+use File::Path     qw(make_path);
 use FindBin;
 use Test::More;
 
@@ -12,7 +12,7 @@ use ImportTest;
 use TinyModel;
 
 my $LAYER = 'model.layers.0';
-my $GPT4 = q{(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}}
+my $GPT4  = q{(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}}
   . q{| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+};
 
 # A change is settings for config.json, or a function that edits the model and its files.
@@ -32,7 +32,7 @@ sub convert
 	return import_ok($name, fresh_folder(), @options, folder_with($change));
 }
 
-sub keys_of { return (read_gguf(convert(@_)))[0] }
+sub keys_of    { return (read_gguf(convert(@_)))[0] }
 sub tensors_of { return (read_gguf(convert(@_)))[1] }
 
 sub pretokenizer
@@ -48,33 +48,35 @@ my $plain = convert('a folder', {});
 subtest 'keys' => sub {
 	my ($keys) = read_gguf($plain);
 	my %expected = (
-		'general.architecture' => 'llama',
+		'general.architecture'          => 'llama',
 		'llama.attention.head_count_kv' => 4,
-		'llama.attention.key_length' => 8,
-		'llama.context_length' => 512,
-		'llama.rope.freq_base' => 10000,
-		'tokenizer.chat_template' => '{{ messages }}',
-		'tokenizer.ggml.add_bos_token' => 0,
-		'tokenizer.ggml.bos_token_id' => 258,
-		'tokenizer.ggml.eos_token_id' => 259,
-		'tokenizer.ggml.merges' => [ 't h', 'th e' ],
-		'tokenizer.ggml.pre' => 'gpt-2');
+		'llama.attention.key_length'    => 8,
+		'llama.context_length'          => 512,
+		'llama.rope.freq_base'          => 10000,
+		'tokenizer.chat_template'       => '{{ messages }}',
+		'tokenizer.ggml.add_bos_token'  => 0,
+		'tokenizer.ggml.bos_token_id'   => 258,
+		'tokenizer.ggml.eos_token_id'   => 259,
+		'tokenizer.ggml.merges'         => [ 't h', 'th e' ],
+		'tokenizer.ggml.pre'            => 'gpt-2');
 
 	is_deeply({ %$keys{ keys %expected } }, \%expected, 'settings');
-	is("@{ $keys->{'tokenizer.ggml.tokens'} }[257 .. 263]",
-		'the <s> <stop> <|turn|> <think> [PAD262] [PAD263]', 'tokens');
+	is(
+		"@{ $keys->{'tokenizer.ggml.tokens'} }[257 .. 263]",
+		'the <s> <stop> <|turn|> <think> [PAD262] [PAD263]',
+		'tokens');
 	is("@{ $keys->{'tokenizer.ggml.token_type'} }[257 .. 263]", '1 3 3 3 4 5 5', 'their types');
 };
 
 subtest 'other spellings of the same model give the same file' => sub {
 	my %spellings = (
-		'BF16' => sub { $_[0]{dtype} = 'BF16' },
-		'shards' => sub { $_[0]{shards} = 3 },
+		'BF16'                    => sub { $_[0]{dtype}  = 'BF16' },
+		'shards'                  => sub { $_[0]{shards} = 3 },
 		'stored RoPE frequencies' =>
 		  sub { $_[0]{tensors}{"$LAYER.self_attn.rotary_emb.inv_freq"} = [4] },
 		'nulls and defaults' => { head_dim => undef, rope_scaling => undef, rms_norm_eps => 1e-6 },
 		'rope_parameters' => { rope_parameters => { rope_type => 'default', rope_theta => 10000 } },
-		'no model_type' => { model_type => undef },
+		'no model_type'   => { model_type      => undef },
 		'merges as pairs' =>
 		  sub { $_[1]{'tokenizer.json'}{model}{merges} = [ [qw(t h)], [qw(th e)] ] },
 		'a token added by the settings' => sub {
@@ -87,11 +89,12 @@ subtest 'other spellings of the same model give the same file' => sub {
 		},
 		'token ids in config.json' => sub {
 			delete @{ $_[1]{'tokenizer_config.json'} }{qw(bos_token eos_token)};
-			@{ $_[1]{'config.json'} }{qw(bos_token_id eos_token_id pad_token_id)} = (258, [259], -1);
+			@{ $_[1]{'config.json'} }{qw(bos_token_id eos_token_id pad_token_id)} =
+			  (258, [259], -1);
 		},
 		'named templates' => sub {
 			$_[1]{'tokenizer_config.json'}{chat_template} = [
-				{ name => 'default', template => '{{ messages }}' },
+				{ name => 'default',  template => '{{ messages }}' },
 				{ name => 'tool_use', template => 'other' } ];
 		});
 
@@ -99,7 +102,7 @@ subtest 'other spellings of the same model give the same file' => sub {
 };
 
 subtest 'paths' => sub {
-	my $cache = fresh_folder() . '/a cache/models--owner--tiny';
+	my $cache    = fresh_folder() . '/a cache/models--owner--tiny';
 	my $snapshot = "$cache/snapshots/0123abc";
 
 	TinyModel->new->save("$cache/blobs");
@@ -109,39 +112,49 @@ subtest 'paths' => sub {
 		basename($plain), 'is named after its repository');
 	symlink 'gone', "$snapshot/generation_config.json" or die $!;
 	import_fails('a broken link', qr/generation_config.json.*broken symbolic link/s, $snapshot);
-	import_fails('the top of a cache', qr/has no file "config.json".*snapshots/s, $cache);
+	import_fails('the top of a cache', qr/has no file "config.json".*snapshots/s,    $cache);
 };
 
 subtest 'tensors' => sub {
-	my $biased = sub { $_[0]{tensors}{"$LAYER.self_attn.${_}_proj.bias"} = [32] for qw(k v) };
-	my $headed = sub { $_[0]{tensors}{'lm_head.weight'} = [ 264, 64 ] };
+	my $biased  = sub { $_[0]{tensors}{"$LAYER.self_attn.${_}_proj.bias"} = [32] for qw(k v) };
+	my $headed  = sub { $_[0]{tensors}{'lm_head.weight'}                  = [ 264, 64 ] };
 	my $tensors = tensors_of('biases', $biased, '--quantize', 'f16');
-	my @order = (0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13);
-	my $rows = sub { [ unpack '(a128)12', $tensors->{"blk.0.$_[0].weight"}{data} ] };
-	my $types = sub { join ' ', map { $_->{type} // 'none' } @$tensors{ map {"$_.weight"} @_ } };
+	my @order   = (0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13);
+	my $rows    = sub { [ unpack '(a128)12', $tensors->{"blk.0.$_[0].weight"}{data} ] };
+	my $types   = sub {
+		join ' ', map { $_->{type} // 'none' } @$tensors{ map { "$_.weight" } @_ };
+	};
 
-	is_deeply($rows->($_), [ @{ [ unpack '(a128)16', $tensors->{'blk.0.attn_v.weight'}{data} ] }[@order] ],
-		"the heads of $_ are interleaved")
-	  for qw(attn_q attn_k);
+	is_deeply(
+		$rows->($_),
+		[ @{ [ unpack '(a128)16', $tensors->{'blk.0.attn_v.weight'}{data} ] }[@order] ],
+		"the heads of $_ are interleaved") for qw(attn_q attn_k);
 	is_deeply([ unpack 'f<12', $tensors->{'blk.0.attn_k.bias'}{data} ], \@order, 'and their bias');
-	is_deeply([ unpack 'f<12', $tensors->{'blk.0.attn_v.bias'}{data} ], [ 0 .. 11 ], 'but no other');
+	is_deeply([ unpack 'f<12', $tensors->{'blk.0.attn_v.bias'}{data} ], [ 0 .. 11 ],
+		'but no other');
 
 	$tensors = tensors_of('a tied head', { intermediate_size => 40 }, '--quantize', 'q4_0');
-	is($types->(qw(token_embd output output_norm blk.0.ffn_up blk.0.ffn_down)),
-		'q8_0 none f32 q4_0 f16', 'is Q8_0, and rows of 40 stay F16');
+	is(
+		$types->(qw(token_embd output output_norm blk.0.ffn_up blk.0.ffn_down)),
+		'q8_0 none f32 q4_0 f16',
+		'is Q8_0, and rows of 40 stay F16');
 	$tensors = tensors_of('a separate head', $headed, '--quantize', 'Q4_0');
 	is($types->(qw(token_embd output)), 'q4_0 q8_0', 'is Q8_0');
 };
 
 subtest 'RoPE scaling' => sub {
-	my $keys = keys_of('linear', { rope_scaling => { type => 'linear', factor => 4 } });
-	my %llama3 = (rope_type => 'llama3', factor => 32, original_max_position_embeddings => 1024);
+	my $keys    = keys_of('linear', { rope_scaling => { type => 'linear', factor => 4 } });
+	my %llama3  = (rope_type => 'llama3', factor => 32, original_max_position_embeddings => 1024);
 	my $tensors = tensors_of('llama3', { rope_parameters => { %llama3, rope_theta => 10000 } });
 
-	is(join(' ', map { $keys->{"llama.rope.scaling.$_"} } qw(type factor)), 'linear 4', 'is two keys');
+	is(join(' ', map { $keys->{"llama.rope.scaling.$_"} } qw(type factor)),
+		'linear 4', 'is two keys');
+
 	# transformers divides the four frequencies by these.
-	is(sprintf('%.2f %.2f %.2f %.2f', unpack 'f<4', $tensors->{'rope_freqs.weight'}{data}),
-		'1.00 1.00 4.26 32.00', 'is a tensor');
+	is(
+		sprintf('%.2f %.2f %.2f %.2f', unpack 'f<4', $tensors->{'rope_freqs.weight'}{data}),
+		'1.00 1.00 4.26 32.00',
+		'is a tensor');
 };
 
 subtest 'tokenizers' => sub {
@@ -153,52 +166,72 @@ subtest 'tokenizers' => sub {
 
 			pretokenizer(
 				$files,
-				{ type => 'Split', pattern => { Regex => $GPT4 }, behavior => 'Isolated' },
+				{ type => 'Split',     pattern   => { Regex => $GPT4 }, behavior => 'Isolated' },
 				{ type => 'ByteLevel', use_regex => \0 });
 			$files->{'tokenizer.json'}{model}{ignore_merges} = \1;
 			$files->{'tokenizer.json'}{post_processor} =
 			  { processors => [ { type => 'ByteLevel' }, { single => [$first] } ] };
-			$files->{'generation_config.json'} = { eos_token_id => [ 261, 259, 260 ] };
-			$files->{'chat_template.jinja'} = "\xef\xbb\xbfa\r\n{% broken\r\n";
+			$files->{'generation_config.json'} = '{"eos_token_id": [261.0, 259, 260]}';
+			$files->{'chat_template.jinja'}    = "\xef\xbb\xbfa\r\n{% broken\r\n";
 		});
 
-	is(join(' ', map { $keys->{"tokenizer.ggml.$_"} } qw(pre add_bos_token)), 'llama-bpe 1', 'rule');
+	is(join(' ', map { $keys->{"tokenizer.ggml.$_"} } qw(pre add_bos_token)), 'llama-bpe 1',
+		'rule');
 	is(join(' ', map { $keys->{"tokenizer.ggml.${_}_token_id"} } qw(eos eot eom)),
 		'259 261 260', 'every token that ends generation');
-	is($keys->{'tokenizer.chat_template'}, "a\n{% broken\n", 'a template file wins, even if broken');
+	is($keys->{'tokenizer.chat_template'}, "a\n{% broken\n",
+		'a template file wins, even if broken');
 };
 
 my @refusals = (
 	[ qr/architecture "mamba" is not supported/, { model_type => 'mamba' } ],
-	[ qr/architecture "LlamaForTokenClassification"/, { architectures => ['LlamaForTokenClassification'] } ],
+	[
+		qr/architecture "LlamaForTokenClassification"/,
+		{ architectures => ['LlamaForTokenClassification'] } ],
 	[ qr/RoPE scaling "yarn" is not supported/, { rope_scaling => { rope_type => 'yarn' } } ],
-	[ qr/partial_rotary_factor "0.5"/, { partial_rotary_factor => 0.5 } ],
-	[ qr/activation function "gelu"/, { hidden_act => 'gelu' } ],
-	[ qr/quantization method "awq"/, { quantization_config => { quant_method => 'awq' } } ],
-	[ qr/It has no "hidden_size"/, { hidden_size => undef } ],
-	[ qr/"vocab_size" is not an integer/, { vocab_size => -3 } ],
-	[ qr/8 heads cannot share 3/, { num_key_value_heads => 3 } ],
+	[ qr/partial_rotary_factor "0.5"/,    { partial_rotary_factor => 0.5 } ],
+	[ qr/activation function "gelu"/,     { hidden_act            => 'gelu' } ],
+	[ qr/quantization method "awq"/,      { quantization_config   => { quant_method => 'awq' } } ],
+	[ qr/It has no "hidden_size"/,        { hidden_size           => undef } ],
+	[ qr/"vocab_size" is not an integer/, { vocab_size            => -3 } ],
+	[ qr/"eos_token_id" is not a number/, { eos_token_id          => ['<stop>'] } ],
+	[ qr/8 heads cannot share 3/,         { num_key_value_heads   => 3 } ],
 	[ qr/q_proj.weight" should have 128 by 64 weights, but has 64 by 64/, { head_dim => 16 } ],
-	[ qr/"model.layers.1.input_layernorm.weight" is missing/, { num_hidden_layers => 2 } ],
-	[ qr/"lm_head.weight" is missing/, { tie_word_embeddings => \0 } ],
-	[ qr/"<think>" has id 261, but the model has only 261/, { vocab_size => 261 } ],
-	[ qr/cannot convert tensor "$LAYER.q_norm.weight"/, sub { $_[0]{tensors}{"$LAYER.q_norm.weight"} = [8] } ],
-	[ qr/cannot convert tensor .* of type I32/, sub { $_[0]{dtype} = 'I32' } ],
-	[ qr/infinite, not a number, or too large/, sub { $_[0]{weight} = 9**9**9 } ],
-	[ qr/"config.json" is not valid JSON/, sub { $_[1]{'config.json'} = '{"model_type": ' } ],
-	[ qr/"config.json" is in UTF-16/, sub { $_[1]{'config.json'} = "\xff\xfe{\0}\0" } ],
-	[ qr/has no file "tokenizer.json"/, sub { $_[1]{'tokenizer.json'} = undef } ],
+	[ qr/"model.layers.1.input_layernorm.weight" is missing/, { num_hidden_layers   => 2 } ],
+	[ qr/"lm_head.weight" is missing/,                        { tie_word_embeddings => \0 } ],
+	[ qr/"<think>" has id 261, but the model has only 261/,   { vocab_size          => 261 } ],
+	[
+		qr/cannot convert tensor "$LAYER.q_norm.weight"/,
+		sub { $_[0]{tensors}{"$LAYER.q_norm.weight"} = [8] } ],
+	[ qr/cannot convert tensor .* of type I32/, sub { $_[0]{dtype}         = 'I32' } ],
+	[ qr/infinite, not a number, or too large/, sub { $_[0]{weight}        = 9**9**9 } ],
+	[ qr/"config.json" is not valid JSON/,      sub { $_[1]{'config.json'} = '{"model_type": ' } ],
+	[ qr/"config.json" is in UTF-16/,           sub { $_[1]{'config.json'} = "\xff\xfe{\0}\0" } ],
+	[ qr/has no file "tokenizer.json"/,         sub { $_[1]{'tokenizer.json'} = undef } ],
 	[ qr/tokenizer "SentencePiece"/, sub { $_[1]{'tokenizer.json'}{model}{byte_fallback} = \1 } ],
 	[ qr/tokenizer "Unigram"/, sub { $_[1]{'tokenizer.json'}{model}{type} = 'Unigram' } ],
 	[ qr/are: NFKC ByteLevel/, sub { $_[1]{'tokenizer.json'}{normalizer} = { type => 'NFKC' } } ],
-	[ qr/are: Punctuation ByteLevel/, sub { pretokenizer($_[1], map { { type => $_ } } qw(Punctuation ByteLevel)) } ],
+	[
+		qr/are: Punctuation ByteLevel/,
+		sub {
+			pretokenizer($_[1], map { { type => $_ } } qw(Punctuation ByteLevel));
+		}
+	],
 	[ qr/Two tokens have id 257/, sub { $_[1]{'tokenizer.json'}{model}{vocab}{he} = 257 } ],
 	[ qr/has no file "model.safetensors"/, sub { $_[1]{'model.safetensors'} = undef } ],
-	[ qr/has no file "part-1.safetensors"/, sub { $_[0]{shards} = 2; $_[1]{'part-1.safetensors'} = undef } ],
-	[ qr/"model.safetensors" is truncated/, sub { $_[1]{'model.safetensors'} = substr $_[0]->files->{'model.safetensors'}, 0, -1 } ],
-	[ qr/"model.safetensors" is only a Git LFS pointer/, sub { $_[1]{'model.safetensors'} = "version https://git-lfs.github.com/spec/v1\n" } ],
-	[ qr/"model.safetensors" is an HTML page/, sub { $_[1]{'model.safetensors'} = "\n<!DOCTYPE html><title>Log in</title>" } ]);
+	[
+		qr/has no file "part-1.safetensors"/,
+		sub { $_[0]{shards} = 2; $_[1]{'part-1.safetensors'} = undef } ],
+	[
+		qr/"model.safetensors" is truncated/,
+		sub { $_[1]{'model.safetensors'} = substr $_[0]->files->{'model.safetensors'}, 0, -1 } ],
+	[
+		qr/"model.safetensors" is only a Git LFS pointer/,
+		sub { $_[1]{'model.safetensors'} = "version https://git-lfs.github.com/spec/v1\n" } ],
+	[
+		qr/"model.safetensors" is an HTML page/,
+		sub { $_[1]{'model.safetensors'} = "\n<!DOCTYPE html><title>Log in</title>" } ]);
 
-import_fails("bad folder $_", $refusals[$_][0], folder_with($refusals[$_][1])) for 0 .. $#refusals;
+import_fails("a folder that gives $_->[0]", $_->[0], folder_with($_->[1])) for @refusals;
 
 done_testing();

@@ -2,7 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Digest::SHA qw(sha256_hex);
+use Digest::SHA    qw(sha256_hex);
 use File::Basename qw(basename);
 use FindBin;
 use IPC::Run;
@@ -14,10 +14,11 @@ use ImportTest;
 use MockHub;
 use TinyModel;
 
-my $SOURCE = 'hf://owner/tiny';
+my $SOURCE  = 'hf://owner/tiny';
 my $WEIGHTS = 'model.safetensors';
-my $files = TinyModel->new->files;
-my $expected = import_ok('from disk', fresh_folder(), TinyModel->new->save(fresh_folder() . '/tiny'));
+my $files   = TinyModel->new->files;
+my $expected =
+  import_ok('from disk', fresh_folder(), TinyModel->new->save(fresh_folder() . '/tiny'));
 my $sha256 = sha256_hex(read_file($expected));
 my $hub;
 
@@ -62,7 +63,8 @@ sub failed
 	my ($pattern) = @_;
 	my $directory = fresh_folder();
 
-	like((run_command(engine(), 'import', '--directory', $directory, $SOURCE))[2], $pattern, "$pattern");
+	like((run_command(engine(), 'import', '--directory', $directory, $SOURCE))[2],
+		$pattern, "$pattern");
 	return $directory;
 }
 
@@ -91,9 +93,13 @@ sub start_stuck
 
 	serve_weights(GET => sub { @{ $_[1] }{qw(cut hang)} = (5000, 1) if $_[0]{nth} == 1 });
 
-	my $process = IPC::Run::start([ @command, '--directory', $directory, $SOURCE ], \undef, '>&', \my $out);
+	my $process =
+	  IPC::Run::start([ @command, '--directory', $directory, $SOURCE ], \undef, '>&', \my $out);
 
-	wait_until(sub { grep { (-s || 0) == 5000 } glob "$directory/.partial-*/*" }) or die 'no download';
+	wait_until(
+		sub {
+			grep { (-s || 0) == 5000 } glob "$directory/.partial-*/*";
+		}) or die 'no download';
 	return $process;
 }
 
@@ -102,18 +108,23 @@ subtest 'sources' => sub {
 
 	serve();
 	gives_model('a repository');
-	is_deeply($hub->requests(qr{/main/}), ['HEAD /owner/tiny/resolve/main/config.json'],
+	is_deeply(
+		$hub->requests(qr{/main/}),
+		['HEAD /owner/tiny/resolve/main/config.json'],
 		'one request names the branch, and the rest its commit');
 	gives_model('a pull request', undef, "$SOURCE\@refs/pr/1");
-	is(basename(import_ok('a GGUF file', fresh_folder(), "$SOURCE\@main/quants/small.gguf")),
-		'small-' . substr($sha256, 0, 16) . '.gguf', 'is taken as it is');
+	is(
+		basename(import_ok('a GGUF file', fresh_folder(), "$SOURCE\@main/quants/small.gguf")),
+		'small-' . substr($sha256, 0, 16) . '.gguf',
+		'is taken as it is');
 
-	my (undef, $out) = run_command(engine(), 'import', '--report', '--directory', fresh_folder(), $SOURCE);
+	my (undef, $out) =
+	  run_command(engine(), 'import', '--report', '--directory', fresh_folder(), $SOURCE);
 
 	like($out, qr/$sha256\0$MockHub::COMMIT\0/, 'the commit is reported');
-	import_fails('a wrong revision', qr/It has no revision "v9"/, "$SOURCE\@v9");
-	import_fails('a wrong file', qr/could not find "big.gguf"/, "$SOURCE/big.gguf");
-	import_fails('an escaping path', qr/invalid model source/, "$SOURCE/../other/x.gguf");
+	import_fails('a wrong revision', qr/It has no revision "v9"/,   "$SOURCE\@v9");
+	import_fails('a wrong file',     qr/could not find "big.gguf"/, "$SOURCE/big.gguf");
+	import_fails('an escaping path', qr/invalid model source/,      "$SOURCE/../other/x.gguf");
 
 	$sharded->{shards} = 3;
 	serve(undef, files => $sharded->files);
@@ -135,22 +146,24 @@ subtest 'commits' => sub {
 	import_fails('one with no checksum', qr/could not find/, '--revision', 'a' x 40, $SOURCE);
 
 	serve_weights(HEAD => sub { $_[1]{headers}{'X-Repo-Commit'} = 'b' x 40 });
-	is_deeply([ grep { !/^\./ } @{ entries(failed(qr/changed during the download/)) } ], [], 'no model');
+	is_deeply([ grep { !/^\./ } @{ entries(failed(qr/changed during the download/)) } ],
+		[], 'no model');
 };
 
 subtest 'tokens and redirects' => sub {
 	my $storage = MockHub->new($files, hook => sub { $_[1]{headers} = { ETag => 'f' x 64 } });
-	my $etag = sha256_hex($files->{$WEIGHTS});
-	my $gate = sub {
+	my $etag    = sha256_hex($files->{$WEIGHTS});
+	my $gate    = sub {
 		my ($request, $response) = @_;
 
-		return set_status($response, 401) if ($request->{headers}{authorization} // '') ne 'Bearer hf_x';
+		return set_status($response, 401)
+		  if ($request->{headers}{authorization} // '') ne 'Bearer hf_x';
 		return set_status($response, 307, Location => "/owner/tiny/resolve/main/$request->{file}")
 		  if $request->{file} =~ /json/ && $request->{revision} ne 'main';
 		return unless $request->{file} eq $WEIGHTS;
 		return set_status(
 			$response, 302,
-			Location => "$storage->{url}/owner/tiny/resolve/main/$WEIGHTS",
+			Location        => "$storage->{url}/owner/tiny/resolve/main/$WEIGHTS",
 			'X-Linked-ETag' => qq("$etag"),
 			'X-Linked-Size' => length $files->{$WEIGHTS});
 	};
@@ -159,7 +172,9 @@ subtest 'tokens and redirects' => sub {
 	import_fails('no token', qr/was denied.*HF_TOKEN is not set.*spelling/s, $SOURCE);
 	local $ENV{HF_TOKEN} = "hf_x\n";
 	gives_model('a token');
-	is_deeply($storage->requests(qr/./), ["GET /owner/tiny/resolve/main/$WEIGHTS"],
+	is_deeply(
+		$storage->requests(qr/./),
+		["GET /owner/tiny/resolve/main/$WEIGHTS"],
 		'which the storage server never sees');
 	$etag = 'e' x 64;
 	serve($gate);
@@ -174,12 +189,21 @@ subtest 'tokens and redirects' => sub {
 };
 
 subtest 'passing failures' => sub {
-	serve_weights(GET => sub { set_status($_[1], $_[0]{nth} == 1 ? 503 : 429, 'Retry-After' => 0) if $_[0]{nth} < 4 });
+	serve_weights(
+		GET => sub {
+			set_status($_[1], $_[0]{nth} == 1 ? 503 : 429, 'Retry-After' => 0) if $_[0]{nth} < 4;
+		});
 	gives_model('a busy server');
-	serve_weights(GET => sub { $_[1]{cut} = 1000 if $_[0]{nth} < 8; $_[1]{headers}{'Retry-After'} = 0 });
+	serve_weights(
+		GET => sub { $_[1]{cut} = 1000 if $_[0]{nth} < 8; $_[1]{headers}{'Retry-After'} = 0 });
 	gives_model('cut connections');
-	is(ranges(), join(' ', 'all', map {"${_}000-"} 1 .. 7), 'each resumes where the last stopped');
-	serve_weights(GET => sub { @{ $_[1] }{qw(status body cut)} = (200, $files->{$WEIGHTS}, $_[0]{nth} == 1 ? 999 : undef) });
+	is(ranges(), join(' ', 'all', map { "${_}000-" } 1 .. 7),
+		'each resumes where the last stopped');
+	serve_weights(
+		GET => sub {
+			@{ $_[1] }{qw(status body cut)} =
+			  (200, $files->{$WEIGHTS}, $_[0]{nth} == 1 ? 999 : undef);
+		});
 	gives_model('a server that ignores ranges');
 
 	local $ENV{HF_HUB_DOWNLOAD_TIMEOUT} = 1;
@@ -199,11 +223,13 @@ subtest 'lasting failures' => sub {
 	serve(sub { @{ $_[1] }{qw(headers body)} = ({}, '<html>Log in</html>') });
 	import_fails('a login page', qr/"config.json" is an HTML page/, $SOURCE);
 
-	serve_weights(GET => sub { $_[0]{nth} == 1 ? $_[1]{cut} = 700 : set_status($_[1], 502, 'Retry-After' => 0) });
+	serve_weights(GET =>
+		  sub { $_[0]{nth} == 1 ? $_[1]{cut} = 700 : set_status($_[1], 502, 'Retry-After' => 0) });
 
 	my $directory = failed(qr/answered with status 502/);
 
-	write_file($_, 'x' x 700) for grep { -s == 700 } glob "$directory/.partial-*/*";
+	write_file($_, 'x' x 700) for grep {
+		-s == 700 } glob "$directory/.partial-*/*";
 	serve();
 	gives_model('a later import', $directory);
 	is(ranges(), '700- all', 'resumes, and starts again if what it found was damaged');
@@ -212,61 +238,62 @@ subtest 'lasting failures' => sub {
 for my $signal (qw(TERM INT KILL))
 {
 	my $directory = fresh_folder();
-	local $SIG{INT} = 'DEFAULT';
-	my $process = start_stuck($directory, engine(), 'import');
+		local $SIG{INT} = 'DEFAULT';
+		my $process = start_stuck($directory, engine(), 'import');
 
-	$process->signal($signal);
-	$process->finish;
-	is($process->full_result, $signal eq 'KILL' ? 9 : 1 << 8, "SIG$signal stops an import");
-	like("@{ entries($directory) }", qr/^\.partial-\w+$/, 'and leaves only the download');
-	gives_model('the next import', $directory);
-	is(ranges(), 'all 5000-', 'by resuming');
-}
+		$process->signal($signal);
+		$process->finish;
+		is($process->full_result, $signal eq 'KILL' ? 9 : 1 << 8, "SIG$signal stops an import");
+		like("@{ entries($directory) }", qr/^\.partial-\w+$/, 'and leaves only the download');
+		gives_model('the next import', $directory);
+		is(ranges(), 'all 5000-', 'by resuming');
+	  }
 
-subtest 'two imports of a source, and the death of a backend' => sub {
-	my $directory = fresh_folder();
-	my $backend = start_stuck($directory, 'sh', '-c', '"$@" & wait', 'sh', engine(), 'import', '--report');
-	my ($out, $err) = ('', '');
-	my $stuck = $hub;    # a mock serves one client at a time
+	  subtest 'two imports of a source, and the death of a backend' => sub {
+		my $directory = fresh_folder();
+		my $backend =
+		  start_stuck($directory, 'sh', '-c', '"$@" & wait', 'sh', engine(), 'import', '--report');
+		my ($out, $err) = ('', '');
+		my $stuck = $hub;    # a mock serves one client at a time
 
-	serve();
+		serve();
 
-	my $second = IPC::Run::start([ engine(), 'import', '--directory', $directory, $SOURCE ],
-		\undef, \$out, \$err, IPC::Run::timeout(20));
+		my $second = IPC::Run::start([ engine(), 'import', '--directory', $directory, $SOURCE ],
+			\undef, \$out, \$err, IPC::Run::timeout(20));
 
-	$second->pump until $err =~ /waiting for another import/;
-	$backend->signal('KILL');
-	ok($second->finish, 'the second goes on once the first has lost its parent');
-	is(ranges(), '5000-', 'from where that stopped');
-	is_deeply(entries($directory), [ basename($expected) ], 'and only the model is left');
-	$backend->finish;
-};
+		$second->pump until $err =~ /waiting for another import/;
+		$backend->signal('KILL');
+		ok($second->finish, 'the second goes on once the first has lost its parent');
+		is(ranges(), '5000-', 'from where that stopped');
+		is_deeply(entries($directory), [ basename($expected) ], 'and only the model is left');
+		$backend->finish;
+	  };
 
-subtest 'a proxy' => sub {
-	my $proxy = MockHub->new($files);
+	subtest 'a proxy' => sub {
+		my $proxy = MockHub->new($files);
 
-	serve();
-	local $ENV{http_proxy} = $proxy->{url};
-	gives_model('through it');
-	ok(@{ $proxy->requests(qr/^GET \Q$hub->{url}\E.*$WEIGHTS/) }, 'the proxy is asked');
-	is_deeply($hub->requests(qr/./), [], 'and the hub is not');
-};
+		serve();
+		local $ENV{http_proxy} = $proxy->{url};
+		gives_model('through it');
+		ok(@{ $proxy->requests(qr/^GET \Q$hub->{url}\E.*$WEIGHTS/) }, 'the proxy is asked');
+		is_deeply($hub->requests(qr/./), [], 'and the hub is not');
+	};
 
-subtest 'TLS' => sub {
-	my @tls = map { fresh_folder() . "/$_.pem" } qw(certificate key);
-	my $plain = MockHub->new($files);
-	my ($status, undef, $err) = run_command(
-		qw(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=mock),
-		qw(-addext subjectAltName=IP:127.0.0.1 -out), $tls[0], '-keyout', $tls[1]);
+	subtest 'TLS' => sub {
+		my @tls   = map { fresh_folder() . "/$_.pem" } qw(certificate key);
+		my $plain = MockHub->new($files);
+		my ($status, undef, $err) = run_command(
+			qw(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=mock),
+			qw(-addext subjectAltName=IP:127.0.0.1 -out), $tls[0], '-keyout', $tls[1]);
 
-	die $err if $status != 0;
-	serve(undef, tls => \@tls);
-	import_fails('an unknown certificate', qr/certificate.*hint: Set SSL_CERT_FILE/s, $SOURCE);
-	local $ENV{SSL_CERT_FILE} = $tls[0];
-	gives_model('a trusted one');
-	serve(sub { set_status($_[1], 302, Location => "$plain->{url}/") }, tls => \@tls);
-	import_fails('a redirect to plain HTTP', qr/insecure address/, $SOURCE);
-};
+		die $err if $status != 0;
+		serve(undef, tls => \@tls);
+		import_fails('an unknown certificate', qr/certificate.*hint: Set SSL_CERT_FILE/s, $SOURCE);
+		local $ENV{SSL_CERT_FILE} = $tls[0];
+		gives_model('a trusted one');
+		serve(sub { set_status($_[1], 302, Location => "$plain->{url}/") }, tls => \@tls);
+		import_fails('a redirect to plain HTTP', qr/insecure address/, $SOURCE);
+	};
 
-undef $hub;
-done_testing();
+	undef $hub;
+	done_testing();

@@ -45,6 +45,10 @@ sub pretokenizer
 
 my $plain = convert('a folder', {});
 
+# Catalogs record checksums, so a change here would make infer_fetch_model() refuse their models.
+is(basename($plain), 'tiny-q8_0-264a160b9fed9a6e.gguf',
+	'the bytes are the same on every machine and in every release');
+
 subtest 'keys' => sub {
 	my ($keys) = read_gguf($plain);
 	my %expected = (

@@ -3,7 +3,7 @@
 #   make -f engine.mk [engine | tests] [BUILD=build/asan SANITIZE=address,undefined] [WERROR=1]
 
 BUILD ?= build
-LIBRARIES = libpcre2-8 libutf8proc yajl libcurl libcrypto libxxhash hwloc
+LIBRARIES = libpcre2-8 libutf8proc yajl libcurl libcrypto libxxhash
 
 # The compiler must not fuse or reorder float operations: kernels/ref defines every bit.
 ENGINE_CFLAGS = -std=c11 -O2 -g -pthread -ffp-contract=off -fno-math-errno \
@@ -19,7 +19,7 @@ X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
 
 LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(if $(X86),kernels/x86/*.c)) \
 	$(filter-out src/pg/% src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
-CLI_SOURCES = $(wildcard src/cli/*.c)
+CLI_SOURCES = $(wildcard src/cli/*.c src/cli/*/*.c)
 TEST_SOURCES = $(wildcard test/unit/test_*.c test/kernels/test_*.c)
 TEST_SUPPORT = $(filter-out $(TEST_SOURCES),$(wildcard test/unit/*.c test/kernels/*.c))
 

@@ -38,6 +38,7 @@ typedef struct Activations
 
 typedef struct Panel
 {
+	TensorType type;
 	const char *weights; /* PANEL_ROWS rows */
 	size_t row_bytes;
 	const char *ahead; /* the panel that this thread will want next; only ever prefetched */
@@ -93,6 +94,7 @@ typedef struct Kernels
 	void (*product[TENSOR_TYPE_LIMIT])(const Panel *panel, const Activations *x, PanelRow *out);
 
 	void (*add)(float *x, const float *y, int n);
+	void (*scale)(float *x, float factor, int n);
 	/* "width" is n without the padding. */
 	void (*rms_norm)(const float *x, const float *weights, int n, int width, float epsilon,
 					 float *out);

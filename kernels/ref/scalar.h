@@ -95,6 +95,16 @@ scalar_log2(float x)
 	return fmaf(scalar_polynomial(log2_terms, NTERMS(log2_terms), rest), rest, (float) exponent);
 }
 
+/* Turns dimensions i and j together. */
+static inline void
+scalar_rotate(float *x, const float *cosines, const float *sines, int i, int j)
+{
+	float first = x[i];
+
+	x[i] = fmaf(x[j], sines[i], first * cosines[i]);
+	x[j] = fmaf(first, sines[j], x[j] * cosines[j]);
+}
+
 static inline uint32_t
 scalar_mix(uint32_t x)
 {

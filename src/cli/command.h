@@ -16,6 +16,9 @@ typedef struct Command
 	bool (*run)(int argc, char **argv, InferError *err);
 } Command;
 
+extern const Command run_command;
+extern const Command bench_command;
+extern const Command serve_command;
 extern const Command import_command;
 extern const Command inspect_command;
 extern const Command tokenize_command;

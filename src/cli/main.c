@@ -9,11 +9,8 @@
 #include "cli/command.h"
 
 static const Command *const commands[] = {
-	&import_command,
-	&inspect_command,
-	&tokenize_command,
-	&render_command,
-	NULL,
+	&run_command,	 &import_command, &inspect_command, &tokenize_command,
+	&render_command, &bench_command,  &serve_command,	NULL,
 };
 
 static void
@@ -35,7 +32,7 @@ print_error(const InferError *err)
 }
 
 static int
-run_command(const Command *command, int argc, char **argv)
+execute(const Command *command, int argc, char **argv)
 {
 	InferError err;
 
@@ -56,7 +53,7 @@ main(int argc, char **argv)
 
 	for (const Command *const *command = commands; *command != NULL; command++)
 		if (strcmp(name, (*command)->name) == 0)
-			return run_command(*command, argc - 1, argv + 1);
+			return execute(*command, argc - 1, argv + 1);
 	if (strcmp(name, "--version") == 0)
 		puts("infer-engine " INFER_VERSION);
 	else if (strcmp(name, "--help") == 0)

@@ -316,6 +316,18 @@ gguf_close(Gguf *gguf)
 	*gguf = (Gguf){0};
 }
 
+/* This is only advice: where a call fails, pages come in as they are touched. */
+void
+gguf_prefault(const Gguf *gguf, size_t offset, size_t bytes)
+{
+	char *start = (char *) gguf->file.data + offset;
+	size_t len = MIN_OF(bytes, gguf->file.len - offset);
+
+	madvise(start, len, MADV_HUGEPAGE);
+	if (madvise(start, len, MADV_POPULATE_READ) != 0)
+		madvise(start, len, MADV_WILLNEED);
+}
+
 const GgufValue *
 gguf_find(const Gguf *gguf, const char *key)
 {

@@ -71,6 +71,9 @@ extern bool gguf_open(Gguf *gguf, const char *path, InferError *err);
 /* Safe on a zeroed Gguf, which is what a failed open leaves. */
 extern void gguf_close(Gguf *gguf);
 
+/* Reads part of the file in now, so that no step waits for the disk.  The offset is of a page. */
+extern void gguf_prefault(const Gguf *gguf, size_t offset, size_t bytes);
+
 /* NULL if there is none. */
 extern const GgufValue *gguf_find(const Gguf *gguf, const char *key);
 extern const GgufTensor *gguf_find_tensor(const Gguf *gguf, const char *name);

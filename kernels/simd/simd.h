@@ -1,0 +1,46 @@
+/*
+ * simd.h
+ *		What vector code asks of the compiler.
+ *
+ * The other headers here are kernels written once for every level.  A level includes them after
+ * its own vec_*.h, which defines Vec (16 floats), Ints (16 integers), Mask and the vec_ functions.
+ */
+#ifndef INFER_SIMD_H
+#define INFER_SIMD_H
+
+#include "kernels/kernels.h"
+#include "kernels/ref/scalar.h"
+
+#define VEC_LANES 16
+#define CACHE_LINE 64
+
+/* Tile sizes reach these functions as constants, so their arrays become registers. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
+
+/* Into the second-level cache: the first has too few misses in flight to spare. */
+INLINE void
+prefetch(const char *start, size_t bytes)
+{
+	UNROLLED
+	for (size_t at = 0; at < bytes; at += CACHE_LINE)
+		__builtin_prefetch(start + at, 0, 2);
+}
+
+/* How many scales 32 weights have. */
+INLINE int
+groups_in_block(TensorType type)
+{
+	return type == TENSOR_Q6_K ? 2 : 1;
+}
+
+INLINE int32_t
+load_int32(const void *from)
+{
+	int32_t word;
+
+	memcpy(&word, from, sizeof word);
+	return word;
+}
+
+#endif

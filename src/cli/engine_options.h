@@ -1,0 +1,31 @@
+/*
+ * engine_options.h
+ *		The options of every command that loads a model.
+ */
+#ifndef INFER_ENGINE_OPTIONS_H
+#define INFER_ENGINE_OPTIONS_H
+
+#include "cli/options.h"
+#include "engine/engine.h"
+
+/* Rows for an Option table. */
+#define ENGINE_OPTIONS(options) \
+	{"--threads", .integer = &(options)->threads}, {"--max-isa", .text = &(options)->max_isa}, \
+		{"--kv-cache-size", .large = &(options)->kv_cache_size}, \
+		{"--context-length", .integer = &(options)->context_length}, \
+		{"--kv-type", .text = &(options)->kv_type}, \
+		{"--kv-recent-window", .integer = &(options)->kv_recent_window}, \
+	{ \
+		"--step-tokens", .integer = &(options)->step_tokens \
+	}
+
+#define ENGINE_USAGE \
+	"  --threads N           default: one for each CPU\n" \
+	"  --max-isa LEVEL       auto, scalar, avx2 or avx512\n" \
+	"  --kv-cache-size BYTES default: 2 GB\n" \
+	"  --context-length N    default: the model's own\n" \
+	"  --kv-type TYPE        f16, q8_0 or q4_0\n" \
+	"  --kv-recent-window N  tokens of a quantized cache that are also kept as f16\n" \
+	"  --step-tokens N       a fixed budget for a step, in place of the adaptive one\n"
+
+#endif

@@ -1,0 +1,166 @@
+/*
+ * serve.c
+ *		infer-engine serve: the process that the background worker starts for a model.
+ *
+ * This thread loads the model and then runs steps.  The process holds nothing that outlives it,
+ * so it is ended by being killed or by its socket closing, and never cleans up.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/engine_options.h"
+#include "cli/serve/intake.h"
+#include "cli/serve/reply.h"
+#include "cli/serve/report.h"
+
+#define NICENESS 5
+#define LOAD_BYTES_PER_STATUS ((size_t) 64 << 20)
+/* While jobs wait for memory, the worker must still be able to tell that we are alive. */
+#define HEARTBEAT_SECONDS 0.5
+/* Pages go cold one after another; they need not each have a wake-up of their own. */
+#define MIN_IDLE_SECONDS 0.1
+
+typedef struct Server
+{
+	Gguf gguf;
+	Engine *engine;
+	Mailbox mailbox;
+	Intake intake;
+} Server;
+
+/* Queries come first, for the CPU and for memory.  Threads inherit this, so it runs before any. */
+static void
+become_expendable(void)
+{
+	int fd;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	closefrom(WIRE_FD_END);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+	setpriority(PRIO_PROCESS, 0, NICENESS);
+	fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	if (fd >= 0)
+	{
+		(void) !write(fd, "1000", 4);
+		close(fd);
+	}
+}
+
+static bool
+check_started_by_worker(InferError *err)
+{
+	struct stat status;
+
+	if (fstat(WIRE_FD_SOCKET, &status) == 0 && S_ISSOCK(status.st_mode))
+		return true;
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"serve\" is started by PostgreSQL");
+	return infer_hint(err, "To run a model by hand, use \"infer-engine run\".");
+}
+
+static bool
+load(Server *server, const EngineOptions *options, InferError *err)
+{
+	if (!gguf_open_fd(&server->gguf, WIRE_FD_MODEL, err) ||
+		(server->engine = engine_create(&server->gguf, options, err)) == NULL)
+		return false;
+	engine_set_share(server->engine, &(WireShare){.kv_limit = 0});
+	for (size_t at = 0; at < server->gguf.file.len; at += LOAD_BYTES_PER_STATUS)
+	{
+		gguf_prefault(&server->gguf, at, LOAD_BYTES_PER_STATUS);
+		report_changes(server->engine);
+	}
+	return true;
+}
+
+static bool
+start_intake(Server *server, InferError *err)
+{
+	pthread_t thread;
+
+	mailbox_init(&server->mailbox);
+	server->intake.mailbox = &server->mailbox;
+	prompter_init(&server->intake.prompter, engine_info(server->engine), &server->gguf);
+	errno = pthread_create(&thread, NULL, intake_main, &server->intake);
+	return errno == 0 || infer_fail_errno(err, "could not start a thread");
+}
+
+static void
+open_letter(Engine *engine, const Letter *letter)
+{
+	InferError err;
+
+	if (letter->kind == WIRE_CANCEL)
+		engine_cancel(engine, letter->id);
+	else if (letter->kind == WIRE_SHARE)
+		engine_set_share(engine, &letter->share);
+	else if (!engine_submit(engine, letter->job, &err))
+	{
+		reply_failed(&letter->job->origin, &err);
+		job_free(letter->job);
+	}
+}
+
+static _Noreturn void
+run_steps(Server *server)
+{
+	Engine *engine = server->engine;
+	double patience = INFINITY;
+
+	for (;;)
+	{
+		Letter letter;
+		int nletters = 0;
+
+		for (; nletters < MAILBOX_LETTERS && mailbox_take(&server->mailbox, patience, &letter);
+			 nletters++, patience = 0)
+			open_letter(engine, &letter);
+		if (nletters > 0)
+			report_changes(engine);
+
+		if (engine_step(engine))
+			patience = 0;
+		else if (engine_status(engine).kv_needed > 0)
+			patience = HEARTBEAT_SECONDS;
+		else
+			patience = fmax(engine_release_cold(engine), MIN_IDLE_SECONDS);
+		report_changes(engine);
+	}
+}
+
+static bool
+run(int argc, char **argv, InferError *err)
+{
+	static Server server;
+	static const WireHello hello = {WIRE_PROTOCOL, INFER_VERSION};
+	EngineOptions engine_options = engine_defaults;
+	const Option options[] = {ENGINE_OPTIONS(&engine_options), {0}};
+
+	if (!check_started_by_worker(err))
+		return false;
+	become_expendable();
+	reply(&about_engine, WIRE_HELLO, &hello, sizeof hello);
+	engine_options.kv_fd = WIRE_FD_KV;
+	if (!options_parse(options, argc, argv, err) || !load(&server, &engine_options, err))
+	{
+		reply_failed(&about_engine, err);
+		return false;
+	}
+	reply(&about_engine, WIRE_READY, NULL, 0);
+	if (!start_intake(&server, err))
+		return false;
+	run_steps(&server);
+}
+
+const Command serve_command = {
+	.name = "serve",
+	.summary = "run a model for the background worker, which starts this itself",
+	.usage = "[OPTION]...\n" ENGINE_USAGE,
+	.run = run,
+};

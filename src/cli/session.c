@@ -1,0 +1,43 @@
+/*
+ * session.c
+ *		An engine with its file and its prompter.
+ */
+#include "cli/session.h"
+
+bool
+session_open(Session *session, const char *path, const EngineOptions *options, InferError *err)
+{
+	*session = (Session){0};
+	if (!gguf_open(&session->gguf, path, err) ||
+		(session->engine = engine_create(&session->gguf, options, err)) == NULL)
+		return false;
+	gguf_prefault(&session->gguf, 0, session->gguf.file.len);
+	prompter_init(&session->prompter, engine_info(session->engine), &session->gguf);
+	return true;
+}
+
+void
+session_close(Session *session)
+{
+	prompter_free(&session->prompter);
+	engine_free(session->engine);
+	gguf_close(&session->gguf);
+}
+
+WireRequest
+session_request(int max_tokens)
+{
+	return (WireRequest){
+		.params = {.kind = WIRE_GENERATE,
+				   .sampling = {.top_p = 1, .repeat_penalty = 1, .max_tokens = max_tokens}},
+	};
+}
+
+bool
+session_submit(Session *session, Job *job, InferError *err)
+{
+	if (job != NULL && engine_submit(session->engine, job, err))
+		return true;
+	job_free(job);
+	return false;
+}

@@ -1,0 +1,349 @@
+/*
+ * engine.c
+ *		Puts the parts of an engine together, and runs its steps.
+ */
+#include "engine/engine.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "engine/scheduler.h"
+#include "model/cpu/cpu.h"
+
+/* A new call waits for the step in progress, and so does a cancel. */
+#define STEP_SECONDS 0.2
+/* Fewer tokens than this would save little time: the weights must be read in any case. */
+#define MIN_STEP_TOKENS 48
+#define MEGABYTE (1 << 20)
+
+struct Engine
+{
+	EngineInfo info;
+	Model model;
+	Pool *pool;
+	Backend *backend;
+	KvCache cache;
+	Scheduler scheduler;
+	WireShare share;
+	int fixed_budget;
+	double token_seconds; /* a moving average over the larger steps */
+	double last_step;
+	Plan plan;
+	Batch batch;
+};
+
+const EngineOptions engine_defaults = {
+	.max_isa = "auto",
+	.kv_cache_size = UINT64_C(2048) * MEGABYTE,
+	.kv_fd = -1,
+	.kv_type = "f16",
+	.kv_recent_window = 128,
+};
+
+static bool
+load_model(Engine *engine, const Gguf *gguf, int context_length, InferError *err)
+{
+	const ModelConfig *config = &engine->model.config;
+	int ntokens;
+
+	if (!model_load(&engine->model, gguf, err) ||
+		(engine->info.tokenizer = tokenizer_load(gguf, err)) == NULL)
+		return false;
+	ntokens = tokenizer_vocabulary(engine->info.tokenizer)->size;
+	if (ntokens != config->vocabulary)
+		return gguf_corrupt(err, "It has %d tokens, but embeddings for %d.", ntokens,
+							config->vocabulary);
+	if (context_length > config->context_length)
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"context_length\" is out of range");
+		return infer_hint(err, "Use at most the %d tokens that the model was trained for.",
+						  config->context_length);
+	}
+	engine->info.context_length = context_length > 0 ? context_length : config->context_length;
+	return true;
+}
+
+static bool
+choose_layout(Engine *engine, const EngineOptions *options, InferError *err)
+{
+	int window = options->kv_recent_window;
+
+	if (window % PAGE_TOKENS != 0 || window > ENGINE_MAX_WINDOW)
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"kv_recent_window\" is out of range");
+		return infer_hint(err, "Use a multiple of %d, up to %d.", PAGE_TOKENS, ENGINE_MAX_WINDOW);
+	}
+	for (KvType type = 0; type < KV_TYPES; type++)
+		if (strcmp(options->kv_type, kv_types[type].name) == 0)
+		{
+			engine->cache.layout = kv_layout(&engine->model.config, type, window);
+			return true;
+		}
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "unknown kv_type \"%s\"", options->kv_type);
+	return infer_hint(err, "Use f16, q8_0 or q4_0.");
+}
+
+static bool
+open_cache(Engine *engine, const EngineOptions *options, InferError *err)
+{
+	int fd = options->kv_fd >= 0 ? options->kv_fd : memfd_create("infer_kv", MFD_CLOEXEC);
+	bool opened;
+
+	if (fd < 0)
+		return infer_fail_errno(err, "could not create the KV cache");
+	opened = prefix_tree_open(&engine->cache.tree, &engine->cache.layout, fd,
+							  options->kv_cache_size, err);
+	if (options->kv_fd < 0)
+		close(fd);
+	return opened;
+}
+
+static bool
+start_backend(Engine *engine, const EngineOptions *options, InferError *err)
+{
+	Kernels kernels;
+
+	if (!kernels_select(&kernels, options->max_isa))
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "unknown instruction set \"%s\"",
+				   options->max_isa);
+		return infer_hint(err, "Use auto, scalar or, on x86, avx2 or avx512.");
+	}
+	engine->pool = pool_create(options->threads, err);
+	if (engine->pool == NULL)
+		return false;
+	engine->info.isa = kernels.name;
+	engine->info.threads = pool_size(engine->pool);
+	engine->backend = engine->cache.backend =
+		cpu_backend_create(&engine->model, &kernels, engine->pool, &engine->cache.layout,
+						   &engine->cache.tree.pool.memory, err);
+	return engine->backend != NULL;
+}
+
+Engine *
+engine_create(const Gguf *gguf, const EngineOptions *options, InferError *err)
+{
+	Engine *engine = infer_alloc(1, sizeof(Engine), err);
+
+	if (engine == NULL)
+		return NULL;
+	scheduler_init(&engine->scheduler, &engine->cache);
+	engine->share.kv_limit = options->kv_cache_size;
+	engine->fixed_budget = MIN_OF(options->step_tokens, BATCH_MAX_ROWS);
+	if (load_model(engine, gguf, options->context_length, err) &&
+		choose_layout(engine, options, err) && open_cache(engine, options, err) &&
+		start_backend(engine, options, err))
+		return engine;
+	engine_free(engine);
+	return NULL;
+}
+
+static Job *
+oldest_job(const Engine *engine)
+{
+	const Link *jobs = &engine->scheduler.jobs;
+
+	return LIST_AT(jobs, jobs->next, Job, in_engine);
+}
+
+static void
+drop_job(Engine *engine, Job *job)
+{
+	scheduler_remove(&engine->scheduler, job);
+	list_remove(&job->in_updates);
+	job_free(job);
+}
+
+void
+engine_free(Engine *engine)
+{
+	Job *job;
+
+	if (engine == NULL)
+		return;
+	while ((job = oldest_job(engine)) != NULL)
+		drop_job(engine, job);
+	while ((job = engine_next_update(engine)) != NULL)
+		job_free(job);
+	if (engine->backend != NULL)
+		engine->backend->ops->free(engine->backend);
+	pool_free(engine->pool);
+	prefix_tree_close(&engine->cache.tree);
+	tokenizer_free(engine->info.tokenizer);
+	model_free(&engine->model);
+	infer_free(engine);
+}
+
+const EngineInfo *
+engine_info(const Engine *engine)
+{
+	return &engine->info;
+}
+
+bool
+engine_submit(Engine *engine, Job *job, InferError *err)
+{
+	uint64_t capacity = engine->cache.tree.pool.capacity;
+
+	if (job->finished)
+	{
+		scheduler_note_update(&engine->scheduler, job);
+		return true;
+	}
+	job->kv_bytes = sequence_bytes(&engine->cache, job_longest(job));
+	if (job->kv_bytes <= capacity)
+		return scheduler_add(&engine->scheduler, job, err);
+	infer_fail(err, INFER_ERR_CACHE_TOO_SMALL, "the request cannot fit the KV cache");
+	infer_detail(err,
+				 "Its prompt and answer can reach %d tokens, which take %" PRIu64
+				 " MB, but the cache has %" PRIu64 " MB.",
+				 job_longest(job) + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE), capacity / MEGABYTE);
+	return infer_hint(err, "Raise infer.kv_cache_size, or lower max_tokens.");
+}
+
+void
+engine_cancel(Engine *engine, uint64_t id)
+{
+	LIST_EACH (Job, job, &engine->scheduler.jobs, in_engine)
+		if (job->origin.job == id)
+		{
+			drop_job(engine, job);
+			return;
+		}
+}
+
+static int
+step_budget(const Engine *engine)
+{
+	if (engine->fixed_budget > 0)
+		return engine->fixed_budget;
+	if (engine->token_seconds == 0)
+		return MIN_STEP_TOKENS;
+	return (int) fmin(fmax(STEP_SECONDS / engine->token_seconds, MIN_STEP_TOKENS), BATCH_MAX_ROWS);
+}
+
+static void
+note_step_time(Engine *engine, double started)
+{
+	double each;
+
+	engine->last_step = clock_seconds();
+	if (engine->batch.nrows < MIN_STEP_TOKENS / 2)
+		return;
+	each = (engine->last_step - started) / engine->batch.nrows;
+	engine->token_seconds = engine->token_seconds > 0 ? (engine->token_seconds + each) / 2 : each;
+}
+
+static void
+fill_batch(Engine *engine)
+{
+	const Vocabulary *vocabulary = tokenizer_vocabulary(engine->info.tokenizer);
+
+	engine->batch.nrows = engine->batch.npicks = 0;
+	for (int i = 0; i < engine->plan.nentries; i++)
+		job_add_rows(engine->plan.entries[i].job, engine->plan.entries[i].nrows, vocabulary,
+					 &engine->batch);
+}
+
+static void
+take_results(Engine *engine)
+{
+	Scheduler *scheduler = &engine->scheduler;
+	const Batch *batch = &engine->batch;
+	const Pick *pick = batch->picks;
+	int end_row = 0;
+
+	for (int i = 0; i < engine->plan.nentries; i++)
+	{
+		Job *job = engine->plan.entries[i].job;
+
+		end_row += engine->plan.entries[i].nrows;
+		sequence_advance(&engine->cache, &job->sequence, engine->plan.entries[i].nrows);
+		for (; pick < batch->picks + batch->npicks && pick->row < end_row; pick++)
+		{
+			job_take_pick(job, pick, batch->rows[pick->row].position, engine->info.tokenizer);
+			scheduler->counters.output_tokens += pick->sampling != NULL;
+		}
+		if (job_is_decoding(job))
+			job->state = WIRE_JOB_DECODE;
+		scheduler_note_update(scheduler, job);
+		if (job->finished)
+			scheduler_remove(scheduler, job);
+	}
+	scheduler->counters.steps++;
+}
+
+bool
+engine_step(Engine *engine)
+{
+	int budget = step_budget(engine);
+	double started = clock_seconds();
+
+	scheduler_admit(&engine->scheduler, budget);
+	scheduler_plan(&engine->scheduler, budget, &engine->plan);
+	if (engine->plan.nentries == 0)
+		return false;
+	fill_batch(engine);
+	model_forward(&engine->model, engine->backend, &engine->batch);
+	engine->backend->ops->pick(engine->backend, &engine->batch);
+	take_results(engine);
+	note_step_time(engine, started);
+	return true;
+}
+
+Job *
+engine_next_update(Engine *engine)
+{
+	Link *updates = &engine->scheduler.updates;
+	Job *job = LIST_AT(updates, updates->next, Job, in_updates);
+
+	if (job != NULL)
+		list_remove(&job->in_updates);
+	return job;
+}
+
+void
+engine_set_share(Engine *engine, const WireShare *share)
+{
+	engine->share = *share;
+	scheduler_fit(&engine->scheduler, share->kv_limit);
+	prefix_tree_set_limit(&engine->cache.tree, share->kv_limit);
+	pool_limit(engine->pool, engine->info.threads / (int) MAX_OF(share->busy_engines, 1));
+}
+
+/* Spare pages have no age of their own, and count as used in the last step. */
+double
+engine_release_cold(Engine *engine)
+{
+	PrefixTree *tree = &engine->cache.tree;
+	double cold = clock_seconds() - engine->share.cold_after_ms / 1000.0;
+	double oldest = fmin(prefix_tree_oldest(tree), engine->last_step);
+
+	if (engine->share.cold_after_ms == 0 || tree->pool.held == prefix_tree_used_bytes(tree))
+		return INFINITY;
+	if (oldest >= cold)
+		return oldest - cold;
+	prefix_tree_drop_before(tree, cold);
+	return prefix_tree_oldest(tree) - cold;
+}
+
+WireStatus
+engine_status(const Engine *engine)
+{
+	const PrefixTree *tree = &engine->cache.tree;
+	const Job *oldest = oldest_job(engine);
+
+	return (WireStatus){
+		.counters = engine->scheduler.counters,
+		.kv_limit = engine->share.kv_limit,
+		.kv_held = tree->pool.held,
+		.kv_needed = oldest != NULL ? oldest->kv_bytes : 0,
+		.kv_wanted = engine->scheduler.kv_wanted,
+		.pages_active = tree->nused[KV_STORED],
+		.pages_cached = tree->nidle[KV_STORED],
+	};
+}

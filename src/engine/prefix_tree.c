@@ -1,0 +1,222 @@
+/*
+ * prefix_tree.c
+ *		Finding, counting the users of, and evicting the pages of the KV cache.
+ */
+#include "engine/prefix_tree.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+bool
+prefix_tree_open(PrefixTree *tree, const KvLayout *layout, int fd, uint64_t capacity,
+				 InferError *err)
+{
+	*tree = (PrefixTree){0};
+	list_init(&tree->roots);
+	for (int tier = 0; tier < KV_TIERS; tier++)
+		list_init(&tree->idle[tier]);
+	if (!kv_pool_open(&tree->pool, layout, fd, capacity, err))
+		return false;
+	tree->nodes = infer_alloc(tree->pool.regions[KV_STORED].npages, sizeof(Node), err);
+	return tree->nodes != NULL;
+}
+
+void
+prefix_tree_close(PrefixTree *tree)
+{
+	kv_pool_close(&tree->pool);
+	infer_free(tree->nodes);
+	tree->nodes = NULL;
+}
+
+static Link *
+children_of(PrefixTree *tree, Node *parent)
+{
+	return parent != NULL ? &parent->children : &tree->roots;
+}
+
+static int
+common_length(const Node *node, const Token *tokens, int ntokens)
+{
+	int common = 0;
+
+	while (common < node->ntokens && common < ntokens && node->tokens[common] == tokens[common])
+		common++;
+	return common;
+}
+
+/* Two children can hold the same tokens.  The one that still has its F16 copy is worth more. */
+Continuation
+prefix_tree_continue(PrefixTree *tree, Node *parent, uint64_t scope, const Token *tokens,
+					 int ntokens)
+{
+	Continuation best = {0};
+
+	LIST_EACH (Node, child, children_of(tree, parent), sibling)
+	{
+		int common = child->scope == scope ? common_length(child, tokens, ntokens) : 0;
+		int computed = MIN_OF(common, child->ncomputed);
+		bool has_recent = child->tiers[KV_RECENT].page != NO_PAGE;
+
+		best.promised = MAX_OF(best.promised, common);
+		if (computed > best.computed || (computed > 0 && computed == best.computed && has_recent))
+		{
+			best.node = child;
+			best.computed = computed;
+		}
+	}
+	return best;
+}
+
+uint64_t
+prefix_tree_used_bytes(const PrefixTree *tree)
+{
+	const size_t *stride = tree->pool.memory.page_stride;
+
+	return tree->nused[KV_STORED] * stride[KV_STORED] + tree->nused[KV_RECENT] * stride[KV_RECENT];
+}
+
+uint64_t
+prefix_tree_room(const PrefixTree *tree)
+{
+	return tree->pool.limit - prefix_tree_used_bytes(tree);
+}
+
+static void
+leave_idle(PrefixTree *tree, Holding *holding, KvTier tier)
+{
+	if (!list_is_empty(&holding->idle))
+		tree->nidle[tier]--;
+	list_remove(&holding->idle);
+}
+
+static void
+free_holding(PrefixTree *tree, Node *node, KvTier tier)
+{
+	Holding *holding = &node->tiers[tier];
+
+	assert(holding->users == 0);
+	leave_idle(tree, holding, tier);
+	if (holding->page != NO_PAGE)
+		kv_pool_give(&tree->pool, tier, holding->page);
+	holding->page = NO_PAGE;
+}
+
+/* A node goes with its stored page, but outlives its recent one. */
+static void
+discard(PrefixTree *tree, Node *node, KvTier tier)
+{
+	free_holding(tree, node, KV_RECENT);
+	if (tier == KV_RECENT)
+		return;
+	assert(list_is_empty(&node->children));
+	list_remove(&node->sibling);
+	free_holding(tree, node, KV_STORED);
+}
+
+static double
+oldest_in_tier(const PrefixTree *tree, KvTier tier)
+{
+	const Link *idle = &tree->idle[tier];
+
+	return list_is_empty(idle) ? INFINITY : LIST_ITEM(idle->next, Holding, idle)->released;
+}
+
+double
+prefix_tree_oldest(const PrefixTree *tree)
+{
+	return fmin(oldest_in_tier(tree, KV_STORED), oldest_in_tier(tree, KV_RECENT));
+}
+
+static void
+evict_oldest(PrefixTree *tree)
+{
+	KvTier tier =
+		oldest_in_tier(tree, KV_RECENT) < oldest_in_tier(tree, KV_STORED) ? KV_RECENT : KV_STORED;
+	Holding *holding = LIST_ITEM(tree->idle[tier].next, Holding, idle);
+
+	assert(tree->nidle[tier] > 0);
+	discard(tree, LIST_ITEM(holding - tier, Node, tiers), tier);
+}
+
+static int32_t
+take_page(PrefixTree *tree, KvTier tier)
+{
+	int32_t page;
+
+	while ((page = kv_pool_take(&tree->pool, tier)) == NO_PAGE)
+		evict_oldest(tree);
+	return page;
+}
+
+Node *
+prefix_tree_add(PrefixTree *tree, Node *parent, uint64_t scope, bool is_private)
+{
+	int32_t page = take_page(tree, KV_STORED);
+	Node *node = &tree->nodes[page];
+
+	*node = (Node){.tiers = {{.page = page}, {.page = NO_PAGE}}, .scope = scope};
+	list_init(&node->tiers[KV_STORED].idle);
+	list_init(&node->tiers[KV_RECENT].idle);
+	list_init(&node->children);
+	list_init(&node->sibling);
+	if (!is_private)
+		list_append(children_of(tree, parent), &node->sibling);
+	prefix_tree_use(tree, node, KV_STORED);
+	return node;
+}
+
+void
+prefix_tree_add_recent(PrefixTree *tree, Node *node)
+{
+	node->tiers[KV_RECENT].page = take_page(tree, KV_RECENT);
+	prefix_tree_use(tree, node, KV_RECENT);
+}
+
+void
+prefix_tree_use(PrefixTree *tree, Node *node, KvTier tier)
+{
+	if (node->tiers[tier].users++ > 0)
+		return;
+	leave_idle(tree, &node->tiers[tier], tier);
+	tree->nused[tier]++;
+}
+
+void
+prefix_tree_release(PrefixTree *tree, Node *node, KvTier tier, bool keep)
+{
+	Holding *holding = &node->tiers[tier];
+
+	if (--holding->users > 0)
+		return;
+	tree->nused[tier]--;
+	if (!keep)
+	{
+		discard(tree, node, tier);
+		return;
+	}
+	holding->released = clock_seconds();
+	list_append(&tree->idle[tier], &holding->idle);
+	tree->nidle[tier]++;
+}
+
+void
+prefix_tree_set_limit(PrefixTree *tree, uint64_t limit)
+{
+	KvPool *pool = &tree->pool;
+
+	pool->limit = MIN_OF(limit, pool->capacity);
+	for (kv_pool_shrink(pool, limit); pool->held > limit; kv_pool_shrink(pool, limit))
+		evict_oldest(tree);
+}
+
+void
+prefix_tree_drop_before(PrefixTree *tree, double seconds)
+{
+	while (prefix_tree_oldest(tree) < seconds)
+		evict_oldest(tree);
+	kv_pool_shrink(&tree->pool, 0);
+}

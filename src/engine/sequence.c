@@ -1,0 +1,250 @@
+/*
+ * sequence.c
+ *		One job's path through the KV cache.
+ *
+ * A sequence shares the full pages of its prefix, and copies the page in which it parts from the
+ * others, so that reuse is exact to the token.  Its tokens enter the tree before they are
+ * computed, which is how a job that arrives with it knows to wait rather than repeat the work.
+ *
+ * With a window, a step never takes a sequence across a window's end, so it needs the recent
+ * pages of one window at a time.
+ */
+#include "engine/sequence.h"
+
+/* Fewer tokens than this are computed again sooner than a step is waited out. */
+#define WORTH_WAITING_FOR 16
+
+static Node *
+node_at(const KvCache *cache, const Sequence *sequence, int page)
+{
+	return page >= 0 ? &cache->tree.nodes[sequence->pages[KV_STORED][page]] : NULL;
+}
+
+static int
+count_pages(int ntokens)
+{
+	return DIVIDE_UP(ntokens, PAGE_TOKENS);
+}
+
+static uint64_t
+page_bytes(const KvCache *cache, int nstored, int nrecent)
+{
+	const size_t *stride = cache->tree.pool.memory.page_stride;
+
+	return nstored * stride[KV_STORED] + nrecent * stride[KV_RECENT];
+}
+
+uint64_t
+sequence_bytes(const KvCache *cache, int ntokens)
+{
+	return page_bytes(cache, count_pages(ntokens),
+					  count_pages(MIN_OF(ntokens, cache->layout.window)));
+}
+
+int
+sequence_ready(const KvCache *cache, const Sequence *sequence)
+{
+	int waiting = sequence->ntokens - sequence->ncomputed;
+	int window = cache->layout.window;
+
+	return window > 0 ? MIN_OF(waiting, window - sequence->ncomputed % window) : waiting;
+}
+
+static int
+recent_pages_missing(const KvCache *cache, const Sequence *sequence)
+{
+	if (cache->layout.window == 0)
+		return 0;
+	return count_pages(sequence->ncomputed + sequence_ready(cache, sequence)) -
+		   sequence->end_recent;
+}
+
+static uint64_t
+bytes_missing(const KvCache *cache, const Sequence *sequence)
+{
+	return page_bytes(cache, count_pages(sequence->ntokens) - sequence->npages,
+					  recent_pages_missing(cache, sequence));
+}
+
+static void
+record_tokens(const KvCache *cache, const Sequence *sequence, int page)
+{
+	Node *node = node_at(cache, sequence, page);
+	size_t first = (size_t) page * PAGE_TOKENS;
+
+	node->ntokens = MIN_OF(sequence->ntokens - (int) first, PAGE_TOKENS);
+	memcpy(node->tokens, sequence->tokens + first, node->ntokens * sizeof(Token));
+	node->popular |= (int) first < sequence->npopular;
+}
+
+bool
+sequence_reserve(KvCache *cache, Sequence *sequence)
+{
+	if (bytes_missing(cache, sequence) > prefix_tree_room(&cache->tree))
+		return false;
+	if (sequence->npages > 0)
+		record_tokens(cache, sequence, sequence->npages - 1);
+	for (int page = sequence->npages; page < count_pages(sequence->ntokens); page++)
+	{
+		Node *node = prefix_tree_add(&cache->tree, node_at(cache, sequence, page - 1),
+									 sequence->scope, sequence->is_private);
+
+		sequence->pages[KV_STORED][sequence->npages++] = node->tiers[KV_STORED].page;
+		record_tokens(cache, sequence, page);
+	}
+	while (recent_pages_missing(cache, sequence) > 0)
+	{
+		Node *node = node_at(cache, sequence, sequence->end_recent);
+
+		prefix_tree_add_recent(&cache->tree, node);
+		sequence->pages[KV_RECENT][sequence->end_recent++] = node->tiers[KV_RECENT].page;
+	}
+	return true;
+}
+
+/* Lists the cached pages of its prefix in its table, and says whether more are on their way. */
+static bool
+match_prefix(KvCache *cache, Sequence *sequence, int *nmatched)
+{
+	Continuation next = {.computed = PAGE_TOKENS};
+
+	*nmatched = 0;
+	for (int page = 0; next.computed == PAGE_TOKENS; page++)
+	{
+		next =
+			prefix_tree_continue(&cache->tree, next.node, sequence->scope,
+								 sequence->tokens + *nmatched, sequence->ntokens - 1 - *nmatched);
+		if (next.node != NULL)
+			sequence->pages[KV_STORED][page] = next.node->tiers[KV_STORED].page;
+		*nmatched += next.computed;
+	}
+	return next.promised - next.computed >= WORTH_WAITING_FOR ||
+		   (next.promised == PAGE_TOKENS && sequence->ntokens - *nmatched > WORTH_WAITING_FOR);
+}
+
+/* A sequence can resume inside a window only as far as that window's F16 pages are still held. */
+static int
+resumable_length(const KvCache *cache, const Sequence *sequence, int nmatched)
+{
+	for (int page = kv_first_recent_page(&cache->layout, nmatched); page < count_pages(nmatched);
+		 page++)
+		if (node_at(cache, sequence, page)->tiers[KV_RECENT].page == NO_PAGE)
+			return page * PAGE_TOKENS;
+	return nmatched;
+}
+
+/* Becomes a user of the full pages among the first "length" tokens. */
+static void
+share_pages(KvCache *cache, Sequence *sequence, int length)
+{
+	sequence->npages = length / PAGE_TOKENS;
+	sequence->ncomputed = sequence->npages * PAGE_TOKENS;
+	sequence->end_recent = sequence->npages;
+	sequence->first_recent = MIN_OF(kv_first_recent_page(&cache->layout, length), sequence->npages);
+	for (int page = 0; page < sequence->npages; page++)
+	{
+		Node *node = node_at(cache, sequence, page);
+
+		prefix_tree_use(&cache->tree, node, KV_STORED);
+		node->popular = true;
+		if (page < sequence->first_recent)
+			continue;
+		prefix_tree_use(&cache->tree, node, KV_RECENT);
+		sequence->pages[KV_RECENT][page] = node->tiers[KV_RECENT].page;
+	}
+}
+
+/* The source is held meanwhile, or making room for the copy could evict it. */
+static void
+reserve_with_copy(KvCache *cache, Sequence *sequence, int ncopied)
+{
+	int page = sequence->npages;
+	Node *source = node_at(cache, sequence, page);
+	int ntiers = kv_layout_tiers(&cache->layout);
+	bool reserved;
+
+	source->popular = true;
+	for (int tier = 0; tier < ntiers; tier++)
+		prefix_tree_use(&cache->tree, source, tier);
+	reserved = sequence_reserve(cache, sequence);
+	for (int tier = ntiers - 1; tier >= 0; tier--)
+	{
+		if (reserved)
+			cache->backend->ops->copy_page(cache->backend, tier, source->tiers[tier].page,
+										   sequence->pages[tier][page]);
+		prefix_tree_release(&cache->tree, source, tier, true);
+	}
+	if (reserved)
+		sequence_advance(cache, sequence, ncopied);
+}
+
+OpenResult
+sequence_open(KvCache *cache, Sequence *sequence, uint64_t headroom)
+{
+	int length = 0;
+
+	if (!sequence->is_private && match_prefix(cache, sequence, &length))
+		return SEQUENCE_BEHIND;
+	sequence->npopular = length;
+	length = resumable_length(cache, sequence, length);
+	share_pages(cache, sequence, length);
+	if (bytes_missing(cache, sequence) + headroom > prefix_tree_room(&cache->tree))
+	{
+		sequence_close(cache, sequence);
+		return SEQUENCE_NO_ROOM;
+	}
+	if (length % PAGE_TOKENS > 0)
+		reserve_with_copy(cache, sequence, length % PAGE_TOKENS);
+	/* If the cache cannot hold the source as well, those few tokens are computed again. */
+	sequence_reserve(cache, sequence);
+	return SEQUENCE_OPENED;
+}
+
+static bool
+is_worth_keeping(const Sequence *sequence, const Node *node)
+{
+	return !sequence->is_private && node->ncomputed > 0;
+}
+
+static void
+release_recent_pages(KvCache *cache, Sequence *sequence, bool only_keep_popular)
+{
+	for (int page = sequence->end_recent - 1; page >= sequence->first_recent; page--)
+	{
+		Node *node = node_at(cache, sequence, page);
+
+		prefix_tree_release(&cache->tree, node, KV_RECENT,
+							is_worth_keeping(sequence, node) &&
+								(node->popular || !only_keep_popular));
+	}
+	sequence->first_recent = sequence->end_recent;
+}
+
+void
+sequence_advance(KvCache *cache, Sequence *sequence, int ntokens)
+{
+	int first_page = sequence->ncomputed / PAGE_TOKENS;
+
+	sequence->ncomputed += ntokens;
+	for (int page = first_page; page < count_pages(sequence->ncomputed); page++)
+		node_at(cache, sequence, page)->ncomputed =
+			MIN_OF(sequence->ncomputed - page * PAGE_TOKENS, PAGE_TOKENS);
+	if (cache->layout.window > 0 && sequence->ncomputed % cache->layout.window == 0)
+		release_recent_pages(cache, sequence, true);
+}
+
+/* The last window is kept whole: a conversation's next turn goes on from there. */
+void
+sequence_close(KvCache *cache, Sequence *sequence)
+{
+	release_recent_pages(cache, sequence, false);
+	for (int page = sequence->npages - 1; page >= 0; page--)
+	{
+		Node *node = node_at(cache, sequence, page);
+
+		node->ntokens = node->ncomputed;
+		prefix_tree_release(&cache->tree, node, KV_STORED, is_worth_keeping(sequence, node));
+	}
+	sequence->ncomputed = sequence->npages = sequence->npopular = 0;
+	sequence->first_recent = sequence->end_recent = 0;
+}

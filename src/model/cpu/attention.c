@@ -1,0 +1,275 @@
+/*
+ * attention.c
+ *		Writing to the KV cache and attending over it, a task for each KV head and band of rows.
+ *
+ * Within a band, neighbours that have the same page read it together.  That one rule covers the
+ * query heads of a group, the tokens of a prompt, and the jobs behind a common prefix.
+ */
+#include <math.h>
+
+#include "kernels/portable_math.h"
+#include "model/cpu/state.h"
+
+#define TASKS_PER_THREAD 4 /* so that stealing can even out long and short contexts */
+
+typedef struct Pass
+{
+	const Cpu *cpu;
+	int layer;
+	int band_rows;
+	int nbands;
+} Pass;
+
+typedef struct Band
+{
+	const Cpu *cpu;
+	int layer;
+	int kv_head;
+	int first;
+	int end;
+	int group; /* query heads in each row */
+	int npages;
+} Band;
+
+/* Consecutive rows of a band that read the same tile. */
+typedef struct Run
+{
+	int page;
+	int first;
+	int end;
+	KvTier tier;
+	const char *tile; /* NULL after the last run */
+} Run;
+
+static void
+run_bands(Cpu *cpu, int layer, PoolTask task)
+{
+	int nkv_heads = cpu->config->nkv_heads;
+	int most = BAND_QUERIES / (cpu->config->nheads / nkv_heads);
+	int fair = cpu->nrows * nkv_heads / (TASKS_PER_THREAD * pool_size(cpu->pool));
+	Pass pass = {cpu, layer, MAX_OF(MIN_OF(most, fair), 1), 0};
+
+	pass.nbands = DIVIDE_UP(cpu->nrows, pass.band_rows);
+	pool_run(cpu->pool, nkv_heads * pass.nbands, task, &pass);
+}
+
+static Band
+band_of_task(const Pass *pass, int task)
+{
+	const Cpu *cpu = pass->cpu;
+	Band band = {
+		.cpu = cpu,
+		.layer = pass->layer,
+		.kv_head = task / pass->nbands,
+		.first = task % pass->nbands * pass->band_rows,
+		.group = cpu->config->nheads / cpu->config->nkv_heads,
+	};
+
+	band.end = MIN_OF(band.first + pass->band_rows, cpu->nrows);
+	for (int row = band.first; row < band.end; row++)
+		band.npages = MAX_OF(band.npages, cpu->rows[row].position / PAGE_TOKENS + 1);
+	return band;
+}
+
+static char *
+find_tile(const Band *band, int row, KvTier tier, int page)
+{
+	const Cpu *cpu = band->cpu;
+	size_t tile = (size_t) band->layer * cpu->layout.nkv_heads + band->kv_head;
+
+	return cpu->memory.pages[tier] +
+		   cpu->rows[row].pages[tier][page] * cpu->memory.page_stride[tier] +
+		   tile * cpu->layout.tile_bytes[tier];
+}
+
+/* Copies one head of a row, padded to whole blocks. */
+static void
+take_head(const Cpu *cpu, Rows from, int row, int head, float *out)
+{
+	size_t size = cpu->config->head_size;
+
+	memcpy(out, row_at(from, row) + head * size, size * sizeof(float));
+	memset(out + size, 0, (padded((int) size) - size) * sizeof(float));
+}
+
+static void
+rotate(const Cpu *cpu, int row, float *head)
+{
+	cpu->kernels.rotate[cpu->config->architecture->rope_style](
+		head, row_at(cpu->cosines, row), row_at(cpu->sines, row), cpu->config->rope_size);
+}
+
+/* A quantized tier is made from the halves too, so a position has one value for each type. */
+static void
+store_head(const Band *band, int row, KvSide side, const float *head)
+{
+	const Cpu *cpu = band->cpu;
+	const KvLayout *layout = &cpu->layout;
+	int position = cpu->rows[row].position;
+	Half halves[MODEL_MAX_HEAD_SIZE];
+
+	cpu->kernels.narrow(head, layout->head_blocks * KV_BLOCK_DIMENSIONS, halves);
+	for (int tier = 0; tier < kv_layout_tiers(layout); tier++)
+	{
+		const KvTypeInfo *type = &kv_types[layout->types[tier]];
+		char *blocks = find_tile(band, row, tier, position / PAGE_TOKENS) +
+					   (side == KV_VALUES ? layout->tile_bytes[tier] / 2 : 0);
+
+		for (size_t i = 0; i < (size_t) layout->head_blocks; i++)
+			type->store(blocks + i * type->block_bytes, side, position % PAGE_TOKENS,
+						halves + i * KV_BLOCK_DIMENSIONS);
+	}
+}
+
+static void
+store_band(void *pass, int task, int thread)
+{
+	Band band = band_of_task(pass, task);
+	const Cpu *cpu = band.cpu;
+	float *head = cpu->scratch[thread].queries;
+
+	for (int row = band.first; row < band.end; row++)
+	{
+		take_head(cpu, cpu->keys, row, band.kv_head, head);
+		rotate(cpu, row, head);
+		store_head(&band, row, KV_KEYS, head);
+		take_head(cpu, cpu->values, row, band.kv_head, head);
+		store_head(&band, row, KV_VALUES, head);
+	}
+}
+
+void
+cpu_store_kv(Cpu *cpu, int layer)
+{
+	run_bands(cpu, layer, store_band);
+}
+
+/* The run of just this row, whose tile is NULL if the page lies past its position. */
+static Run
+run_of_row(const Band *band, int row, int page)
+{
+	int position = band->cpu->rows[row].position;
+	Run run = {.page = page, .first = row, .end = row + 1};
+
+	run.tier = page >= kv_first_recent_page(&band->cpu->layout, position) ? KV_RECENT : KV_STORED;
+	if (page <= position / PAGE_TOKENS)
+		run.tile = find_tile(band, row, run.tier, page);
+	return run;
+}
+
+/* Runs come page by page, so each row meets its tiles in ascending order. */
+static Run
+next_run(const Band *band, int page, int row)
+{
+	for (; page < band->npages; page++, row = band->first)
+		for (; row < band->end; row++)
+		{
+			Run run = run_of_row(band, row, page);
+
+			if (run.tile == NULL)
+				continue;
+			while (run.end < band->end && run_of_row(band, run.end, page).tile == run.tile)
+				run.end++;
+			return run;
+		}
+	return (Run){0};
+}
+
+static void
+start_queries(const Band *band, const Scratch *scratch)
+{
+	const Cpu *cpu = band->cpu;
+	size_t size = padded(cpu->config->head_size);
+	size_t count = (size_t) (band->end - band->first) * band->group;
+	float scale = (float) (PORTABLE_LOG2E / sqrt(cpu->config->head_size));
+
+	memset(scratch->outputs, 0, count * size * sizeof(float));
+	for (size_t i = 0; i < count; i++)
+	{
+		int row = band->first + (int) i / band->group;
+		float *query = scratch->queries + i * size;
+
+		take_head(cpu, cpu->queries, row, band->kv_head * band->group + (int) i % band->group,
+				  query);
+		rotate(cpu, row, query);
+		cpu->kernels.scale(query, scale, (int) size);
+		scratch->softmax[i] = (Softmax){.exponent = -INFINITY};
+	}
+}
+
+static void
+attend_run(const Band *band, const Run *run, const Run *next, const Scratch *scratch)
+{
+	const Cpu *cpu = band->cpu;
+	const KvLayout *layout = &cpu->layout;
+	size_t size = padded(cpu->config->head_size);
+	size_t first = (size_t) (run->first - band->first) * band->group;
+	float *values = scratch->tile + size * TILE_KEYS;
+	Attention attention = {
+		.count = (run->end - run->first) * band->group,
+		.head_size = (int) size,
+		.queries = scratch->queries + first * size,
+		.outputs = scratch->outputs + first * size,
+		.softmax = scratch->softmax + first,
+		.keys = scratch->tile,
+		.values = values,
+		.ahead = next->tile != NULL ? next->tile : run->tile,
+		.ahead_bytes = next->tile != NULL ? layout->tile_bytes[next->tier] : 0,
+	};
+	Softmax *softmax = attention.softmax;
+
+	for (int row = run->first; row < run->end; row++)
+	{
+		int last = MIN_OF(cpu->rows[row].position - run->page * PAGE_TOKENS, PAGE_TOKENS - 1);
+
+		for (int head = 0; head < band->group; head++)
+			softmax++->visible = UINT32_MAX >> (PAGE_TOKENS - 1 - last);
+	}
+	cpu->kernels.widen[layout->types[run->tier]](run->tile, layout->head_blocks, KV_KEYS,
+												 scratch->tile);
+	cpu->kernels.widen[layout->types[run->tier]](run->tile + layout->tile_bytes[run->tier] / 2,
+												 layout->head_blocks, KV_VALUES, values);
+	cpu->kernels.attend(&attention);
+}
+
+static void
+finish_queries(const Band *band, const Scratch *scratch)
+{
+	const Cpu *cpu = band->cpu;
+	size_t size = cpu->config->head_size;
+	float *output = scratch->outputs;
+	const Softmax *softmax = scratch->softmax;
+
+	for (int row = band->first; row < band->end; row++)
+		for (int i = 0; i < band->group; i++, softmax++, output += padded((int) size))
+		{
+			size_t head = (size_t) band->kv_head * band->group + i;
+
+			cpu->kernels.scale(output, 1 / kernels_sum_lanes(softmax->sums), padded((int) size));
+			memcpy(row_at(cpu->attended.rows, row) + head * size, output, size * sizeof(float));
+		}
+}
+
+static void
+attend_band(void *pass, int task, int thread)
+{
+	Band band = band_of_task(pass, task);
+	const Scratch *scratch = &band.cpu->scratch[thread];
+	Run run = next_run(&band, 0, band.first);
+
+	start_queries(&band, scratch);
+	while (run.tile != NULL)
+	{
+		Run next = next_run(&band, run.page, run.end);
+
+		attend_run(&band, &run, &next, scratch);
+		run = next;
+	}
+	finish_queries(&band, scratch);
+}
+
+void
+cpu_attend(Cpu *cpu, int layer)
+{
+	run_bands(cpu, layer, attend_band);
+}

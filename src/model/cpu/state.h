@@ -1,0 +1,116 @@
+/*
+ * state.h
+ *		What the files of the CPU back end share.
+ *
+ * Every row of floats is padded with zeros to a whole number of blocks, so no kernel has a tail.
+ */
+#ifndef INFER_CPU_STATE_H
+#define INFER_CPU_STATE_H
+
+#include "model/cpu/cpu.h"
+
+/* A product takes this many tokens at a time, so that its outputs stay in the first cache. */
+#define SPAN_TOKENS 128
+/* Attention takes about this many queries at a time, for the same reason. */
+#define BAND_QUERIES 36
+
+typedef struct Rows
+{
+	float *floats;
+	size_t stride;
+} Rows;
+
+/* The input of a product.  It has floats, blocks or both, as the model's weights require. */
+typedef struct Input
+{
+	int columns; /* padded */
+	Rows rows;
+	char *blocks; /* [block][row] */
+} Input;
+
+/* One thread's own. */
+typedef struct Scratch
+{
+	PanelRow *panels[2];
+	char *padded_weights;
+	float *queries;
+	float *outputs;
+	Softmax *softmax;
+	float *tile; /* widened keys, then values */
+	float *logits;
+} Scratch;
+
+typedef struct Cpu
+{
+	Backend backend;
+	const ModelConfig *config;
+	const double *rope_turns;
+	Kernels kernels;
+	Pool *pool;
+	KvLayout layout;
+	KvMemory memory;
+	bool has_float_weights;
+	bool has_block_weights;
+
+	int nrows;
+	BatchRow rows[BATCH_MAX_ROWS];
+	Rows cosines;
+	Rows sines;
+	Rows hidden;
+	Rows queries;
+	Rows keys;
+	Rows values;
+	Rows logits;
+	Input normed;
+	Input attended;
+	Input gated;
+	Scratch *scratch;
+	char *buffers; /* the one allocation that all of the above lie in */
+} Cpu;
+
+static inline float *
+row_at(Rows rows, int row)
+{
+	return rows.floats + row * rows.stride;
+}
+
+static inline int
+padded(int size)
+{
+	return ROUND_UP(size, BLOCK_SIZE);
+}
+
+/* Stores n floats, which start at "column", as one row's blocks. */
+static inline void
+quantize_input(const Cpu *cpu, const Input *input, int row, int column, const float *x, int n)
+{
+	size_t bytes = cpu->kernels.activation_bytes;
+	size_t first = (size_t) column / BLOCK_SIZE * cpu->nrows + row;
+
+	if (cpu->has_block_weights)
+		cpu->kernels.quantize(x, n, input->blocks + first * bytes, cpu->nrows * bytes);
+}
+
+/* buffers.c */
+extern bool cpu_allocate_buffers(Cpu *cpu, const Model *model, InferError *err);
+
+/* product.c */
+typedef struct Projection
+{
+	const Matrix *matrix;
+	Rows to;
+} Projection;
+
+extern void cpu_project(Cpu *cpu, const Input *input, const Projection *projections, int count);
+extern void cpu_add_product(Cpu *cpu, const Input *input, const Matrix *matrix);
+extern void cpu_gate(Cpu *cpu, const Matrix *gate, const Matrix *up);
+
+/* attention.c */
+extern void cpu_store_kv(Cpu *cpu, int layer);
+extern void cpu_attend(Cpu *cpu, int layer);
+
+/* sample.c */
+extern void cpu_pick(const Kernels *kernels, Pick *pick, float *logits, int vocabulary,
+					 float *scratch);
+
+#endif

@@ -98,7 +98,7 @@ sub start_stuck
 
 	wait_until(
 		sub {
-			grep { (-s || 0) == 5000 } glob "$directory/.partial-*/*";
+			grep { ((-s $_) || 0) == 5000 } glob "$directory/.partial-*/*";
 		}) or die 'no download';
 	return $process;
 }

@@ -35,6 +35,9 @@ $(BUILD)/infer-engine: $(call objects,$(CLI_SOURCES)) $(BUILD)/libengine.a
 $(BUILD)/test/%: $(BUILD)/test/%.o $(BUILD)/libtest.a $(BUILD)/libengine.a
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka
 
+# The one part of src/pg that is plain C.
+$(BUILD)/test/unit/test_share: $(BUILD)/src/pg/worker/share.o
+
 $(BUILD)/libengine.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/libtest.a: $(call objects,$(TEST_SUPPORT))
 $(BUILD)/%.a:

@@ -52,6 +52,7 @@ run_regress() {
 	local options
 
 	read -ra options <<<"$(make_variable REGRESS_OPTS)"
+	[[ ${regress[0]} == setup ]] || regress=(setup "${regress[@]}")
 	use_cluster regress
 	start_cluster fsync=off
 	offer_models "$INFER_TEST_MODELS"/*.gguf

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 
 #include "pg/call/statement.h"
+#include "pg/call/stream_plan.h"
 #include "pg/models/files.h"
 #include "pg/settings.h"
 #include "pg/shared.h"
@@ -27,6 +28,7 @@ _PG_init(void)
 	settings_define();
 	shared_install_hooks();
 	statement_install_hooks();
+	stream_plan_install_hooks();
 	files_install_hooks();
 	worker_register();
 }

@@ -1,0 +1,151 @@
+/*
+ * stream_plan.c
+ *		Keeps infer_stream streaming where the planner would not inline it.
+ *
+ * A function in FROM gives no row until it has given all, unless it is inlined, and a subquery or
+ * a volatile function among its arguments prevents that.  Such a call is rewritten before planning:
+ *
+ *		FROM infer_stream(...)  =>  FROM (SELECT (r).* FROM (SELECT infer_stream(...) AS r) AS s)
+ *
+ * Either way the arguments are evaluated once for each scan.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/pg_proc.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planner.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "pg/call/stream_plan.h"
+
+static planner_hook_type next_planner;
+
+static bool
+is_infer_stream(Oid function)
+{
+	const char *name = get_func_name(function);
+	Oid extension;
+
+	if (name == NULL || strcmp(name, "infer_stream") != 0)
+		return false;
+	extension = getExtensionOfObject(ProcedureRelationId, function);
+	return OidIsValid(extension) && extension == get_extension_oid("infer", true);
+}
+
+/* The call in a FROM item that needs the rewrite, or NULL. */
+static FuncExpr *
+uninlinable_stream(const RangeTblEntry *item)
+{
+	FuncExpr *call;
+
+	if (item->rtekind != RTE_FUNCTION || item->funcordinality || list_length(item->functions) != 1)
+		return NULL;
+	call = (FuncExpr *) linitial_node(RangeTblFunction, item->functions)->funcexpr;
+	if (!IsA(call, FuncExpr) || !is_infer_stream(call->funcid))
+		return NULL;
+	return contain_subplans((Node *) call->args) || contain_volatile_functions((Node *) call->args)
+			   ? call
+			   : NULL;
+}
+
+static Query *
+make_select(void)
+{
+	Query *query = makeNode(Query);
+
+	query->commandType = CMD_SELECT;
+	query->canSetTag = true;
+	query->jointree = makeFromExpr(NIL, NULL);
+	return query;
+}
+
+/* (SELECT call AS r) AS s, to stand two levels below the call's own. */
+static RangeTblEntry *
+select_call(FuncExpr *call)
+{
+	RangeTblEntry *item = makeNode(RangeTblEntry);
+
+	IncrementVarSublevelsUp((Node *) call, 2, 0);
+	item->rtekind = RTE_SUBQUERY;
+	item->inFromCl = true;
+	item->eref = makeAlias("s", list_make1(makeString("r")));
+	item->subquery = make_select();
+	item->subquery->targetList = list_make1(makeTargetEntry((Expr *) call, 1, "r", false));
+	item->subquery->hasTargetSRFs = true;
+	item->subquery->hasSubLinks = checkExprHasSubLink((Node *) call);
+	return item;
+}
+
+/* SELECT (r).* FROM that. */
+static Query *
+select_fields(FuncExpr *call)
+{
+	TupleDesc row_type = lookup_rowtype_tupdesc_copy(call->funcresulttype, -1);
+	RangeTblRef *source = makeNode(RangeTblRef);
+	Query *query = make_select();
+
+	source->rtindex = 1;
+	query->rtable = list_make1(select_call(call));
+	query->jointree->fromlist = list_make1(source);
+	for (int i = 0; i < row_type->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(row_type, i);
+		FieldSelect *field = makeNode(FieldSelect);
+
+		field->arg = (Expr *) makeVar(1, 1, call->funcresulttype, -1, InvalidOid, 0);
+		field->fieldnum = column->attnum;
+		field->resulttype = column->atttypid;
+		field->resulttypmod = column->atttypmod;
+		field->resultcollid = column->attcollation;
+		query->targetList =
+			lappend(query->targetList, makeTargetEntry((Expr *) field, column->attnum,
+													   NameStr(column->attname), false));
+	}
+	return query;
+}
+
+/* Rows of a subquery in an expression never reach the client, so those are not searched. */
+static void
+rewrite_streams(Query *query)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, query->cteList)
+		rewrite_streams(castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery));
+	foreach (cell, query->rtable)
+	{
+		RangeTblEntry *item = lfirst(cell);
+		FuncExpr *call = uninlinable_stream(item);
+
+		if (item->rtekind == RTE_SUBQUERY && item->subquery != NULL)
+			rewrite_streams(item->subquery);
+		else if (call != NULL)
+		{
+			item->rtekind = RTE_SUBQUERY;
+			item->subquery = select_fields(call);
+			item->functions = NIL;
+		}
+	}
+}
+
+static PlannedStmt *
+plan_query(Query *query, const char *text, int cursor_options, ParamListInfo params)
+{
+	rewrite_streams(query);
+	return next_planner(query, text, cursor_options, params);
+}
+
+void
+stream_plan_install_hooks(void)
+{
+	next_planner = planner_hook != NULL ? planner_hook : standard_planner;
+	planner_hook = plan_query;
+}

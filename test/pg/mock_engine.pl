@@ -1,0 +1,72 @@
+#!/usr/bin/env perl
+# Stands in for "infer-engine serve", to commit the faults that a real engine should not.
+#
+# It echoes each input, unless the input names a fault.  With --context-length 1 it claims to be
+# another release.  Every other command goes to the real program.
+use strict;
+use warnings FATAL => 'all';
+
+use constant { HELLO => 0, BEGIN_JOB => 1, MORE => 2, SHARE => 4, READY => 5, STATUS => 6 };
+use constant { OUTPUT => 7, DONE => 8, FAILED => 9 };
+use constant { HEADER => 'Q L S S L L', PAYLOAD_BYTES => 8000 };
+
+exec $ENV{INFER_ENGINE}, @ARGV if $ARGV[0] ne 'serve';
+my %options = @ARGV[ 1 .. $#ARGV ];
+open my $socket, '+<&=', 3 or die "no socket: $!";
+
+# A job is [id, client, slot].
+sub send_frame
+{
+	my ($job, $kind, $payload) = @_;
+
+	syswrite $socket, pack(HEADER, @$job, $kind, length $payload, 0) . $payload;
+	return;
+}
+
+my $engine = [ 0, 0, 0 ];
+my %faults = (
+	'short frame' => sub { syswrite $socket, 'x' },
+	'long frame' => sub { send_frame($_[0], OUTPUT, 'x' x (2 * PAYLOAD_BYTES)) },
+	'unknown kind' => sub { send_frame($_[0], 99, '') },
+	'short usage' => sub { send_frame($_[0], DONE, 'x') },
+	'wild error' => sub { send_frame($_[0], FAILED, pack('L', 1 << 30) . "\xff" x 1152) },
+	'wild slot' => sub {
+		send_frame([ $_[0][0], 1 << 31, 65535 ], OUTPUT, 'stray');
+		echo($_[0], 'ignored');
+	},
+	'bad text' => sub { echo($_[0], "a\xffb\0c") },
+	'never ends' => sub { send_frame($_[0], OUTPUT, 'piece') },
+	'crash' => sub { kill 'KILL', $$ });
+
+sub echo
+{
+	my ($job, $text) = @_;
+
+	send_frame($job, OUTPUT, $_) for unpack '(a' . PAYLOAD_BYTES . ')*', $text;
+	send_frame($job, DONE, pack('l4', 0, 1, 0, 1));
+	return;
+}
+
+# The input is the last thing in a request without other fields, and never holds 0x00 or 0xff.
+sub answer
+{
+	my ($job, $request) = @_;
+	my $input = $request =~ s/.*[\0\xff]//sr;
+
+	return $faults{$input} ? $faults{$input}->($job) : echo($job, $input);
+}
+
+send_frame($engine, HELLO, pack('L a28', 1, $options{'--context-length'} == 1 ? '0.0' : '0.1'));
+send_frame($engine, READY, '');
+
+my (%requests, %sizes);
+while (sysread $socket, my $frame, 2 * PAYLOAD_BYTES)
+{
+	my ($id, $client, $slot, $kind, undef, $total, $payload) = unpack HEADER . ' a*', $frame;
+
+	send_frame($engine, STATUS, pack('x48 Q x32', unpack('Q', $payload))) if $kind == SHARE;
+	next if $kind != BEGIN_JOB && $kind != MORE;
+	$sizes{$id} //= $total;
+	$requests{$id} .= $payload;
+	answer([ $id, $client, $slot ], delete $requests{$id}) if length $requests{$id} == $sizes{$id};
+}

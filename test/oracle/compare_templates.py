@@ -1,8 +1,8 @@
 """Compare `infer-engine render` with jinja2, as transformers sets it up, on real chat templates."""
 
-import argparse
 import functools
 import json
+import os
 import subprocess
 import sys
 from datetime import datetime
@@ -17,7 +17,7 @@ TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 THE_DAY = datetime(2024, 7, 26)
 
 SYSTEM = {"role": "system", "content": " Be brief.\n"}
-USER = {"role": "user", "content": "Où est <b>\"l'été\"</b> 😀?\u2003\n"}
+USER = {"role": "user", "content": 'Où est <b>"l\'été"</b> 😀?\u2003\n'}
 ASSISTANT = {"role": "assistant", "content": "<think>\nHm.\n</think>\n\nIn the south. "}
 ARGUMENTS = {"city": "Zürich", "days": 3, "at": [1.5, None, True], "Extra": {"a": "b\n"}}
 FUNCTION = {"name": "weather", "arguments": ARGUMENTS}
@@ -61,7 +61,7 @@ def their_prompt(source: str, messages: Messages, *, generate: bool = True) -> s
         return None
 
 
-def compare(engine: Path, path: Path) -> tuple[int, int, int]:
+def compare(path: Path) -> tuple[int, int, int]:
     """Return how many cases give the same prompt, fail on both sides, and differ."""
     source = path.read_bytes().decode()
     cases = [(messages, generate) for messages in CONVERSATIONS for generate in (True, False)]
@@ -69,7 +69,8 @@ def compare(engine: Path, path: Path) -> tuple[int, int, int]:
         json.dumps({"template": source, "messages": m, "add_generation_prompt": g, **TOKENS}) + "\n"
         for m, g in cases
     )
-    done = subprocess.run([engine, "render"], input=lines.encode(), capture_output=True, check=True)
+    command = [os.environ["INFER_ENGINE"], "render"]
+    done = subprocess.run(command, input=lines.encode(), capture_output=True, check=True)
     same = failed = different = 0
     for (messages, generate), line in zip(cases, done.stdout.splitlines(), strict=True):
         ours = json.loads(line.decode(errors="replace"))
@@ -83,22 +84,19 @@ def compare(engine: Path, path: Path) -> tuple[int, int, int]:
             failed += 1
         else:
             same += 1
+    if same == 0:
+        print(f"{path.name}: renders none of the conversations: {ours}")
     return same, failed, different
 
 
 def main() -> None:
-    """Compare every template in a folder, and fail if any differs."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engine", type=Path, help="infer-engine")
-    parser.add_argument("folder", type=Path, help="*.jinja, as in llama.cpp's models/templates")
-    args = parser.parse_args()
-
-    results = [compare(args.engine, path) for path in sorted(args.folder.glob("*.jinja"))]
+    """Compare every template that comes with llama.cpp, and fail if any differs."""
+    folder = Path(os.environ["LLAMA_CPP_SOURCE"]) / "models/templates"
+    results = [compare(path) for path in sorted(folder.glob("*.jinja"))]
     if not results:
-        sys.exit(f"{args.folder} has no templates")
+        sys.exit(f'error: "{folder}" has no templates')
     same, failed, different = (sum(column) for column in zip(*results, strict=True))
     print(f"{sum(r[2] == 0 for r in results)} of {len(results)} templates agree in every case")
-    print(f"{sum(r[0] == 0 for r in results)} templates render no case")
     print(f"cases: {same} equal prompts, {failed} errors on both sides, {different} different")
     sys.exit(1 if different else 0)
 

@@ -4,9 +4,9 @@ The oracle is the folder's tokenizer.json, which is what the model was trained w
 transformers 5, AutoTokenizer rebuilds SmolLM2's tokenizer as GPT-2's and loses its digit pass.
 """
 
-import argparse
 import csv
 import json
+import os
 import random
 import subprocess
 import sys
@@ -15,17 +15,22 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+import data
+
 # What a character's class decides: whether it joins a letter, a digit, a symbol or a space.
 CONTEXTS = ["{0}'s a{0}b", "  {0}1{0}  {0}", "!{0}.\n\n{0}'{0}"]
 FRAGMENTS = [*" \t\r\n'sStTaZ019.!<|>\x04\xa0\u3000\u0301é²Ⅷ中😀ſ", "'ll", "<|im_end|>", "the"]
 CHARACTERS_PER_TEXT = 64
 
 
-def our_ids(engine: Path, model: Path, texts: list[str]) -> list[list[int]]:
+def our_ids(model: Path, texts: list[str]) -> list[list[int]]:
     """Tokenize the texts with infer-engine."""
     lines = "".join(json.dumps(text, ensure_ascii=False) + "\n" for text in texts)
     done = subprocess.run(
-        [engine, "tokenize", model], input=lines.encode(), capture_output=True, check=False
+        [os.environ["INFER_ENGINE"], "tokenize", model],
+        input=lines.encode(),
+        capture_output=True,
+        check=False,
     )
     if done.returncode != 0:
         raise RuntimeError(done.stderr.decode().splitlines()[0])
@@ -41,33 +46,35 @@ def report(name: str, texts: list[str], ours: list[list[int]], theirs: list[list
     return bool(texts) and not wrong
 
 
-def corpora(data_dir: Path, *, sweep: bool) -> Iterator[tuple[str, list[str]]]:
+def random_texts(count: int) -> list[str]:
+    """The same jumbles of awkward fragments each time."""
+    rng = random.Random(1)
+    return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(40))) for _ in range(count)]
+
+
+def corpora() -> Iterator[tuple[str, list[str]]]:
     """Yield named lists of texts."""
-    tables = sorted(data_dir.glob("*.csv"))
-    if not tables:
-        sys.exit(f"DATA_DIR {data_dir} has no CSV file")
-    for table in tables:
+    for table in sorted(data.data_file("articles.csv").parent.glob("*.csv")):
         with table.open(newline="", encoding="utf-8") as file:
             yield table.name, [cell for row in csv.reader(file) for cell in row]
+    yield "random", random_texts(20000)
     rng = random.Random(1)
-    yield "random", ["".join(rng.choices(FRAGMENTS, k=rng.randrange(40))) for _ in range(20000)]
     yield "long words", ["".join(rng.choices(few, k=20000)) for few in ("ab", "=-", " \n", "eht")]
-    if sweep:
-        characters = [chr(c) for c in range(0x110000) if not 0xD800 <= c <= 0xDFFF]
-        for context in CONTEXTS:
-            cases = [context.format(character) for character in characters]
-            starts = range(0, len(cases), CHARACTERS_PER_TEXT)
-            texts = ["".join(cases[at : at + CHARACTERS_PER_TEXT]) for at in starts]
-            yield f"every code point in {context!r}", texts
+    characters = [chr(c) for c in range(0x110000) if not 0xD800 <= c <= 0xDFFF]
+    for context in CONTEXTS:
+        cases = [context.format(character) for character in characters]
+        starts = range(0, len(cases), CHARACTERS_PER_TEXT)
+        texts = ["".join(cases[at : at + CHARACTERS_PER_TEXT]) for at in starts]
+        yield f"every code point in {context!r}", texts
 
 
-def compare_vocabulary(engine: Path, inputs: Path) -> bool:
+def compare_vocabulary(inputs: Path) -> bool:
     """Check one of llama.cpp's ggml-vocab-*.gguf files against the ids stored beside it."""
     model = inputs.with_suffix("")
     texts = inputs.read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
     lines = inputs.with_suffix(".out").read_text().splitlines()
     try:
-        ours = our_ids(engine, model, texts)
+        ours = our_ids(model, texts)
     except RuntimeError as error:
         print(f"{model.name}: {error}")
         return "is not supported" in str(error)
@@ -76,24 +83,15 @@ def compare_vocabulary(engine: Path, inputs: Path) -> bool:
 
 def main() -> None:
     """Run the comparisons, and fail if any text differs."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engine", type=Path, help="infer-engine")
-    parser.add_argument("model", type=Path, help="a GGUF file")
-    parser.add_argument("folder", type=Path, help="the same model's Hugging Face folder")
-    parser.add_argument("data_dir", type=Path, metavar="DATA_DIR", help="a folder of CSV files")
-    parser.add_argument("--sweep", action="store_true", help="also try every code point")
-    parser.add_argument("--vocabularies", type=Path, help="llama.cpp's models folder")
-    args = parser.parse_args()
-
-    oracle = Tokenizer.from_file(str(args.folder / "tokenizer.json"))
+    models = Path(os.environ["INFER_TEST_MODELS"])
+    oracle = Tokenizer.from_file(str(models / "SmolLM2-135M-Instruct/tokenizer.json"))
     oracle.encode_special_tokens = True  # what split_special_tokens=True sets
     results = []
-    for name, texts in corpora(args.data_dir, sweep=args.sweep):
+    for name, texts in corpora():
         theirs = [oracle.encode(text, add_special_tokens=False).ids for text in texts]
-        results.append(report(name, texts, our_ids(args.engine, args.model, texts), theirs))
-    if args.vocabularies:
-        inputs = sorted(args.vocabularies.glob("*.gguf.inp"))
-        results += [compare_vocabulary(args.engine, path) for path in inputs]
+        results.append(report(name, texts, our_ids(models / "135m-q8_0.gguf", texts), theirs))
+    inputs = sorted((Path(os.environ["LLAMA_CPP_SOURCE"]) / "models").glob("*.gguf.inp"))
+    results += [bool(inputs), *map(compare_vocabulary, inputs)]
     sys.exit(0 if all(results) else 1)
 
 

@@ -1,4 +1,6 @@
-"""Print src/text/character_class.inc: how Hugging Face's tokenizers class each character."""
+"""Write src/text/character_class.inc: how Hugging Face's tokenizers class each character."""
+
+from pathlib import Path
 
 import tokenizers
 from tokenizers import Regex, pre_tokenizers
@@ -22,7 +24,7 @@ def digits() -> set[str]:
 
 
 def main() -> None:
-    """Print each run of characters of one class."""
+    """Write each run of characters of one class."""
     members = [
         (NEW_DIGIT, digits()),
         (NUMBER, matching(r"\p{N}")),
@@ -40,9 +42,9 @@ def main() -> None:
             runs.append(f"0x{ord(character):06X}{kind:02X},")
         previous = kind
     source = f"tokenizers {tokenizers.__version__}"
-    print(f"/* Made by test/oracle/make_character_classes.py from {source}. */")
-    for start in range(0, len(runs), PER_LINE):
-        print(" ".join(runs[start : start + PER_LINE]))
+    lines = [f"/* Made by test/oracle/make_character_classes.py from {source}. */"]
+    lines += [" ".join(runs[start : start + PER_LINE]) for start in range(0, len(runs), PER_LINE)]
+    Path("src/text/character_class.inc").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@
 
 #include "text/utf8.h"
 
+/* So that comparing two names is a small, fixed amount of work. */
+#define MAX_NAME_BYTES 128
+
 /* Every kind of line end becomes "\n", and one at the very end is dropped. */
 void
 lexer_start(Lexer *lexer, Context *cx, Slice source)
@@ -262,8 +265,9 @@ read_in_tag(Lexer *lexer, Value *value)
 		read_symbol(lexer);
 		return LEX_SYMBOL;
 	}
-	while (is_name_byte(*lexer->at))
-		lexer->at++;
+	for (int len = 0; is_name_byte(*lexer->at); len++, lexer->at++)
+		if (len == MAX_NAME_BYTES)
+			jinja_set_error(lexer->cx, INFER_ERR_LIMIT, "has a name of more than %d bytes", len);
 	return LEX_NAME;
 }
 

@@ -38,8 +38,8 @@ scope_clear(Context *cx, Scope *scope)
 static Binding *
 find_binding(Context *cx, const Scope *scope, Slice name)
 {
-	for (Binding *binding = scope->bindings;
-		 binding != NULL && jinja_spend(cx, 2 + name.len / STEP_COST); binding = binding->next)
+	for (Binding *binding = scope->bindings; binding != NULL && jinja_spend(cx, 2);
+		 binding = binding->next)
 		if (slice_equal(binding->name, name))
 			return binding;
 	return NULL;

@@ -1,0 +1,37 @@
+/*
+ * text_support.h
+ *		What the tests of the tokenizer and of chat templates share.
+ */
+#ifndef INFER_TEXT_SUPPORT_H
+#define INFER_TEXT_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/buffer.h"
+#include "base/json.h"
+
+#include <cmocka.h>
+
+/* Each of these fails the test if anything goes wrong. */
+extern const Json *read_json_file(const char *path, Arena *arena);
+extern void append_repeated(ByteBuffer *buffer, const char *piece, size_t times);
+/* "words" must be in the message or the detail. */
+extern void expect_error(const InferError *err, InferErrorCode code, const char *words);
+
+/*
+ * Refuses allocation N of the attempt, for N = 1, 2, ..., first alone and then with all later ones.
+ * The attempt checks its own result when it succeeds; a failure must be for lack of memory.
+ */
+extern void sweep_allocations(bool (*attempt)(void *state, InferError *err), void *state);
+extern size_t count_allocations(bool (*attempt)(void *state, InferError *err), void *state);
+
+/* A number below the bound, from a seed that it advances. */
+static inline size_t
+random_below(uint64_t *seed, size_t bound)
+{
+	*seed = *seed * 6364136223846793005U + 1442695040888963407U;
+	return (size_t) (*seed >> 33) % bound;
+}
+
+#endif

@@ -143,7 +143,7 @@ read_escape(Lexer *lexer, Text *text)
 	static const char escaped[] = "\\'\"abfnrtv";
 	static const char plain[] = "\\'\"\a\b\f\n\r\t\v";
 	char letter = *lexer->at;
-	const char *found = memchr(escaped, letter, strlen(escaped));
+	const char *found = letter != '\0' ? strchr(escaped, letter) : NULL;
 	int hex_digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
 	int32_t character = '\\';
 
@@ -238,7 +238,7 @@ read_symbol(Lexer *lexer)
 	if ((next == '=' && (c == '=' || c == '!' || c == '<' || c == '>')) ||
 		(next == c && (c == '*' || c == '/')))
 		lexer->at++;
-	else if (memchr(singles, c, strlen(singles)) == NULL)
+	else if (c == '\0' || strchr(singles, c) == NULL)
 		jinja_syntax_error(lexer->cx, "unexpected character \"%c\"", c);
 	lexer->open_brackets += (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
 	lexer->at++;

@@ -88,12 +88,11 @@ print_escape(Printer *printer, int32_t character)
 {
 	static const char plain[] = "\\\"'\n\r\t\b\f";
 	static const char escaped[] = "\\\"'nrtbf";
-	size_t known = strlen(plain) - (printer->json ? 0 : 2);
-	const char *found = character < 0x80 ? memchr(plain, character, known) : NULL;
+	const char *found = character > 0 && character < 0x80 ? strchr(plain, character) : NULL;
 	unsigned code = character < 0 ? 0xFFFD : (unsigned) character;
 	char escape[16];
 
-	if (found != NULL)
+	if (found != NULL && (printer->json || (*found != '\b' && *found != '\f')))
 		infer_set_text(escape, sizeof escape, "\\%c", escaped[found - plain]);
 	else if (code < 0x100 && !printer->json)
 		infer_set_text(escape, sizeof escape, "\\x%02x", code);
@@ -122,13 +121,13 @@ print_quoted(Printer *printer, Text text)
 	size_t printed = 0;
 
 	put(printer, quote);
-	for (size_t at = 0, start = 0; at < text.bytes.len && !printer->cx->failed; start = at)
+	for (size_t at = 0, here = 0; at < text.bytes.len && !printer->cx->failed; here = at)
 	{
 		int32_t character = utf8_next(text.bytes, &at);
 
 		if (!needs_escape(printer, character, *quote))
 			continue;
-		text_append(printer->cx, &printer->out, text_part(text, printed, start));
+		text_append(printer->cx, &printer->out, text_part(text, printed, here));
 		print_escape(printer, character);
 		printed = at;
 	}

@@ -186,7 +186,7 @@ wants_capital(LetterCase letter_case, int32_t previous)
 			return previous < 0;
 		case WORDS_UPPER:
 			return previous < 0 || text_is_space(previous) ||
-				   (previous < 0x80 && memchr("-({[<", previous, 5) != NULL);
+				   (previous > 0 && previous < 0x80 && strchr("-({[<", previous) != NULL);
 		case LETTERS_UPPER:
 			return previous < 0 || utf8proc_toupper(previous) == utf8proc_tolower(previous);
 		default:

@@ -133,12 +133,12 @@ fleet_retire_outdated(void)
 			engine->retiring = true;
 }
 
-/* It owes nothing while a backend is still sending its request, or while it waits for memory. */
+/* It owes nothing for a job whose backend is still sending the request. */
 static bool
 owes_sign_of_life(const Engine *engine)
 {
 	return engine->state != ENGINE_READY || engine->full || !engine->kv_confirmed ||
-		   (engine->runnable_jobs > 0 && engine->status.kv_needed <= engine->share.kv_limit);
+		   engine->runnable_jobs > 0;
 }
 
 static void

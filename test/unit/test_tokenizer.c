@@ -246,7 +246,8 @@ long_runs_come_back_whole(void **state)
 		{
 			Slice piece = tokenizer_piece(smol, ((Token *) tokens.data)[k]);
 
-			assert_true(slice_starts_with((Slice){text.data + at, text.len - at}, piece));
+			assert_true(
+				slice_starts_with((Slice){buffer_slice(&text).data + at, text.len - at}, piece));
 			at += piece.len;
 		}
 		assert_int_equal(at, text.len);

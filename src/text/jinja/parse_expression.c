@@ -89,7 +89,7 @@ parse_display(Parser *p, NodeKind kind, const char *closer)
 	Node *node = parser_node(p, kind, NULL);
 	Node **end = &node->items;
 
-	while (parse_more_items(p, closer, node->items == NULL))
+	for (bool is_first = true; parse_more_items(p, closer, is_first); is_first = false)
 	{
 		end = chain_append(end, parse_expression(p));
 		if (kind == NODE_DICT)

@@ -167,7 +167,7 @@ parse_macro(Parser *p, Node *node)
 
 	node->name = parser_expect_name(p);
 	parser_expect(p, "(");
-	while (parse_more_items(p, ")", node->items == NULL))
+	for (bool is_first = true; parse_more_items(p, ")", is_first); is_first = false)
 	{
 		Node *parameter = parser_node(p, NODE_KEYWORD, NULL);
 

@@ -118,11 +118,16 @@ def continuation(file: Path) -> Any:
     sys.exit(f"llama-server could not run {file}")
 
 
-def same_continuation(ours: Path, theirs: Path) -> bool:
-    """The last bits of llama3 scaling's table may move a probability a little."""
-    a, b = numpy.array(continuation(ours)), numpy.array(continuation(theirs))
-    scaled = any(tensor.name == "rope_freqs.weight" for tensor in gguf.GGUFReader(ours).tensors)
-    return bool(a.shape == b.shape and abs(a - b).max() <= (0.05 if scaled else 0))
+def share_rope_table(ours: Path, theirs: Path) -> None:
+    """Its last bits, which same_tensor() excuses, can tip a random model's near-ties."""
+    tables = [
+        tensor.data
+        for reader in (gguf.GGUFReader(ours), gguf.GGUFReader(theirs, "r+"))
+        for tensor in reader.tensors
+        if tensor.name == "rope_freqs.weight"
+    ]
+    if len(tables) == 2:
+        tables[1][:] = tables[0]
 
 
 def main() -> None:
@@ -134,7 +139,8 @@ def main() -> None:
                 engine = os.environ["INFER_ENGINE"]
                 run(engine, "import", "--quantize", kind, "--output", ours, folder)
                 faults = sorted(differences(ours, theirs))
-                if not same_continuation(ours, theirs):
+                share_rope_table(ours, theirs)
+                if continuation(ours) != continuation(theirs):
                     faults.append("llama-server's answer")
                 failed |= bool(faults)
                 print("FAILED" if faults else "ok", folder.name, kind, *faults[:8], flush=True)

@@ -1,7 +1,5 @@
 -- The tour that "make demo" runs.  It expects the extension and a default model.
 \pset footer off
-\pset format wrapped
-\pset columns 100
 \set ECHO queries
 
 \echo
@@ -19,7 +17,7 @@ INSERT INTO tickets (body) VALUES
 	('The kettle arrived with a cracked lid.'),
 	('I was charged twice for one order.'),
 	('I forgot my password and cannot sign in.'),
-	('My parcel is a week late.'),
+	('The courier left my parcel in the rain.'),
 	('Thank you, the new chair is wonderful!'),
 	('The boots are one size too small.');
 \set ECHO queries
@@ -27,9 +25,7 @@ INSERT INTO tickets (body) VALUES
 \echo
 \echo '-- Run it over a table.  A plain query sends its rows to the engine as one batch.'
 \timing on
-SELECT body,
-       infer_generate('A customer wrote: "' || body || '" Answer them in one short sentence.',
-                      system_prompt => 'You work at the help desk of a shop.') AS reply
+SELECT body, infer_generate('Write a three-word subject line for this message: ' || body) AS subject
 FROM tickets;
 \timing off
 

@@ -21,6 +21,7 @@ select_files() {
 compile_flags() {
 	local command=(-f engine.mk "build/${1%.c}.o")
 
+	[[ $1 == test/pg/* ]] && echo "-isystem$("$PG_CONFIG" --includedir)"
 	[[ $1 == src/pg/* ]] && command=("${1%.c}.o")
 	MAKEFLAGS='' make --dry-run --always-make "${command[@]}" | grep -F -- " $1" | tr ' ' '\n' |
 		grep -E '^-(I|D|m|std=)' | sed 's|^-I/|-isystem/|'

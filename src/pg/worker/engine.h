@@ -32,21 +32,21 @@ typedef struct EngineSettings
 typedef struct Engine
 {
 	EngineState state;
+	pid_t pid;
 	EngineKey key;
 	EngineSettings settings;
 	struct stat file; /* as it was at the start */
 	int model_fd;
-	pid_t pid;
-	bool retiring; /* gets no new job, and stops after its last */
 
 	int socket;
-	bool full;		/* a send would have blocked in this turn of the main loop */
 	List *cancels;	/* WireHeaders still to be sent */
 	int wait_index; /* in the main loop's wait set */
+	bool full;		/* a send would have blocked in this turn of the main loop */
 
 	dlist_head jobs;	  /* oldest first */
-	int runnable_jobs;	  /* those whose whole request it has */
 	dlist_head unloaders; /* requests that wait for its end */
+	int runnable_jobs;	  /* those whose whole request it has */
+	bool retiring;		  /* gets no new job, and stops after its last */
 
 	WireStatus status; /* the last one */
 	EngineStats *stats;
@@ -54,12 +54,12 @@ typedef struct Engine
 	uint64 kv_reserved; /* the most that it may hold */
 	bool kv_confirmed;	/* it has put that share in force */
 
+	InferError failure; /* what its jobs are told, once it is dying */
+
 	/* By clock_seconds(). */
 	double last_sign; /* of life, or when it last owed none */
 	double last_busy;
 	double killed_at;
-
-	InferError failure; /* what its jobs are told, once it is dying */
 } Engine;
 
 extern EngineSettings engine_current_settings(void);

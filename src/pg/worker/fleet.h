@@ -25,7 +25,7 @@ typedef enum Placement
 } Placement;
 
 /* Finds or starts the engine for a new job. */
-extern Placement fleet_place(const EngineKey *key, Engine **engine, InferError *err);
+extern Placement fleet_place(const EngineKey *key, Engine **placed, InferError *err);
 
 /* Retires every engine of this key.  Returns one that is still there, or NULL. */
 extern Engine *fleet_retire(const EngineKey *key);

@@ -41,18 +41,19 @@ typedef struct Engine
 	int socket;
 	List *cancels;	/* WireHeaders still to be sent */
 	int wait_index; /* in the main loop's wait set */
-	bool full;		/* a send would have blocked in this turn of the main loop */
 
 	dlist_head jobs;	  /* oldest first */
 	dlist_head unloaders; /* requests that wait for its end */
-	int runnable_jobs;	  /* those whose whole request it has */
-	bool retiring;		  /* gets no new job, and stops after its last */
 
 	WireStatus status; /* the last one */
 	EngineStats *stats;
 	WireShare share;	/* the last one sent; all 0 before the first */
 	uint64 kv_reserved; /* the most that it may hold */
-	bool kv_confirmed;	/* it has put that share in force */
+
+	int runnable_jobs; /* jobs whose whole request it has */
+	bool full;		   /* a send would have blocked in this turn of the main loop */
+	bool retiring;	   /* gets no new job, and stops after its last */
+	bool kv_confirmed; /* it has put its share in force */
 
 	InferError failure; /* what its jobs are told, once it is dying */
 

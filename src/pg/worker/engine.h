@@ -39,18 +39,18 @@ typedef struct Engine
 	int model_fd;
 
 	int socket;
-	List *cancels;	/* WireHeaders still to be sent */
 	int wait_index; /* in the main loop's wait set */
 
+	int runnable_jobs;	  /* jobs whose whole request it has */
 	dlist_head jobs;	  /* oldest first */
 	dlist_head unloaders; /* requests that wait for its end */
+	List *cancels;		  /* WireHeaders still to be sent */
 
 	WireStatus status; /* the last one */
 	EngineStats *stats;
 	WireShare share;	/* the last one sent; all 0 before the first */
 	uint64 kv_reserved; /* the most that it may hold */
 
-	int runnable_jobs; /* jobs whose whole request it has */
 	bool full;		   /* a send would have blocked in this turn of the main loop */
 	bool retiring;	   /* gets no new job, and stops after its last */
 	bool kv_confirmed; /* it has put its share in force */

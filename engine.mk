@@ -22,6 +22,9 @@ LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(if $(X86),kernels/x86
 CLI_SOURCES = $(wildcard src/cli/*.c src/cli/*/*.c)
 TEST_SOURCES = $(wildcard test/unit/test_*.c test/kernels/test_*.c)
 TEST_SUPPORT = $(filter-out $(TEST_SOURCES),$(wildcard test/unit/*.c test/kernels/*.c))
+ifeq ($(X86),)
+TEST_SUPPORT := $(filter-out %_avx2.c,$(TEST_SUPPORT))
+endif
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
@@ -47,6 +50,8 @@ $(BUILD)/%.a:
 # Instruction sets are enabled for single objects, which are chosen at run time.
 $(BUILD)/%_avx2.o: ENGINE_CFLAGS += $(AVX2_FLAGS)
 $(BUILD)/%_avx512.o: ENGINE_CFLAGS += $(AVX512_FLAGS)
+# SIMDe passes 512-bit vectors between inline functions, and unrolled they take minutes to sanitize.
+$(BUILD)/test/kernels/emulated_%.o: ENGINE_CFLAGS += -Wno-psabi -g0 -fno-sanitize=all
 
 $(BUILD)/%.o: %.c engine.mk
 	@mkdir -p $(@D)

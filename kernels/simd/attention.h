@@ -7,6 +7,9 @@
  */
 #include "kernels/simd/functions.h"
 
+/* An F16 row is one cache line, so a line is fetched for the next tile as each row is used. */
+#define ROWS_AT_ONCE 4
+
 static void
 widen_f16(const char *blocks, int nblocks, KvSide side, float *out)
 {
@@ -84,6 +87,20 @@ typedef struct Prefetcher
 	const char *end;
 } Prefetcher;
 
+INLINE void
+add_row(int nqueries, const float *weights, size_t stride, const float *row, Vec sums[][2])
+{
+	UNROLLED
+	for (int half = 0; half < 2; half++)
+	{
+		Vec x = vec_load(row + half * VEC_LANES);
+
+		UNROLLED
+		for (int query = 0; query < nqueries; query++)
+			sums[query][half] = vec_fma(x, vec_set(weights[query * stride]), sums[query][half]);
+	}
+}
+
 /* sums[query] = the rows, each times that query's weight for it. */
 INLINE void
 multiply_rows(int nqueries, const float *weights, size_t stride, const float *rows, int depth,
@@ -92,22 +109,15 @@ multiply_rows(int nqueries, const float *weights, size_t stride, const float *ro
 	UNROLLED
 	for (int query = 0; query < nqueries; query++)
 		sums[query][0] = sums[query][1] = vec_set(0);
-	for (int i = 0; i < depth; i++, rows += TILE_KEYS)
+	for (int at = 0; at < depth; at += ROWS_AT_ONCE)
 	{
 		UNROLLED
-		for (size_t half = 0; half < 2; half++)
-		{
-			Vec row = vec_load(rows + half * VEC_LANES);
-
-			UNROLLED
-			for (int query = 0; query < nqueries; query++)
-				sums[query][half] =
-					vec_fma(row, vec_set(weights[query * stride + i]), sums[query][half]);
-		}
+		for (int i = 0; i < ROWS_AT_ONCE; i++)
+			add_row(nqueries, weights++, stride, rows + (at + i) * TILE_KEYS, sums);
 		if (ahead->next < ahead->end)
 		{
-			prefetch(ahead->next, CACHE_LINE);
-			ahead->next += CACHE_LINE;
+			prefetch(ahead->next, ROWS_AT_ONCE * CACHE_LINE);
+			ahead->next += ROWS_AT_ONCE * CACHE_LINE;
 		}
 	}
 }

@@ -16,7 +16,12 @@
 
 /* Tile sizes reach these functions as constants, so their arrays become registers. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED /* a checked loop cannot always be unrolled, and takes long to compile if it is \
+				  */
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 /* Into the second-level cache: the first has too few misses in flight to spare. */
 INLINE void

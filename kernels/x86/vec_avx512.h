@@ -14,7 +14,7 @@
 
 typedef __m512 Vec;
 typedef __m512i Ints;
-typedef __mmask16 Mask;
+typedef uint16_t Mask;
 
 #define vec_set _mm512_set1_ps
 #define vec_load _mm512_loadu_ps

@@ -1,0 +1,29 @@
+"""Writes test/fixtures/dequantize.json: random blocks of each type, and the gguf package's floats."""
+
+import json
+from pathlib import Path
+
+import gguf
+import numpy
+
+FIXTURE = Path("test/fixtures/dequantize.json")
+BLOCKS = {"F16": 32, "BF16": 32, "Q8_0": 2, "Q4_0": 2, "Q6_K": 2}
+
+
+def describe(name: str, blocks: int) -> dict[str, object]:
+    kind = gguf.GGMLQuantizationType[name]
+    random = numpy.random.default_rng(1)
+    while True:
+        stored = random.integers(256, size=blocks * gguf.GGML_QUANT_SIZES[kind][1], dtype="uint8")
+        floats = gguf.dequantize(stored, kind)
+        if numpy.isfinite(floats).all():
+            return {"type": int(kind), "stored": stored.tolist(), "floats": floats.tolist()}
+
+
+def main() -> None:
+    lines = [json.dumps(describe(name, blocks)) for name, blocks in BLOCKS.items()]
+    FIXTURE.write_text("[\n" + ",\n".join(lines) + "\n]\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,241 @@
+/*
+ * test_forward.c
+ *		Logit bits do not depend on the kernel level, the threads, the chunks or the batch mates.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "model/cpu/cpu.h"
+#include "test/kernels/levels.h"
+#include "test/unit/random_model.h"
+
+#define MAX_MATES 5
+#define MAX_PAGES 5
+
+typedef struct Subject
+{
+	const Model *model;
+	KvType kv_type;
+	int window;
+	int ntokens;
+	int pick_every; /* the logits of one token in this many are compared, and the last one's */
+} Subject;
+
+typedef struct Setting
+{
+	const Kernels *kernels;
+	int threads;
+	int chunk;
+	int nmates;
+} Setting;
+
+typedef struct Run
+{
+	const Subject *subject;
+	Backend *backend;
+	int32_t pages[1 + MAX_MATES][MAX_PAGES];
+	int computed[1 + MAX_MATES];
+	Batch batch;
+	uint64_t seed;
+	ByteBuffer logits;
+} Run;
+
+static void
+add_rows(Run *run, int sequence, int count)
+{
+	const Subject *subject = run->subject;
+	Batch *batch = &run->batch;
+	const int32_t *pages = run->pages[sequence];
+
+	for (int i = 0; i < count && run->computed[sequence] < subject->ntokens; i++)
+	{
+		int at = run->computed[sequence]++;
+		int token = (at * 7919 + sequence * 131) % subject->model->config.vocabulary;
+
+		if (at % subject->pick_every == 0 || at == subject->ntokens - 1)
+			batch->picks[batch->npicks++] = (Pick){.row = batch->nrows};
+		batch->rows[batch->nrows++] = (BatchRow){token, at, {pages, pages}};
+	}
+}
+
+/* Sequence 0 is the one that is compared.  Its mates come before it and after it. */
+static void
+run_step(Run *run, const Setting *setting)
+{
+	const Model *model = run->subject->model;
+	Batch *batch = &run->batch;
+	InferError err;
+
+	batch->nrows = batch->npicks = 0;
+	for (int i = 0; i <= setting->nmates; i++)
+	{
+		int sequence = (i + 3) % (setting->nmates + 1);
+
+		add_rows(run, sequence, sequence == 0 ? setting->chunk : (int) random_below(&run->seed, 6));
+	}
+	model_forward(model, run->backend, batch);
+	for (int i = 0; i < batch->npicks; i++)
+		if (batch->rows[batch->picks[i].row].pages[KV_STORED] == run->pages[0])
+			assert_true(buffer_append(&run->logits, run->backend->ops->logits(run->backend, i),
+									  model->config.vocabulary * sizeof(float), &err));
+}
+
+static ByteBuffer
+compute_logits(const Subject *subject, Setting setting)
+{
+	static Run run;
+	KvLayout layout = kv_layout(&subject->model->config, subject->kv_type, subject->window);
+	int npages = (1 + MAX_MATES) * MAX_PAGES;
+	KvMemory memory;
+	InferError err;
+	Pool *pool = pool_create(setting.threads, &err);
+
+	run = (Run){.subject = subject, .seed = setting.chunk};
+	for (int i = 0; i < npages; i++)
+		run.pages[i / MAX_PAGES][i % MAX_PAGES] = (i * 7 + setting.chunk) % npages;
+	for (int tier = 0; tier < KV_TIERS; tier++)
+	{
+		memory.page_stride[tier] = layout.page_bytes[tier];
+		assert_non_null(memory.pages[tier] = infer_alloc(npages, layout.page_bytes[tier], &err));
+	}
+	run.backend = cpu_backend_create(subject->model, setting.kernels, pool, &layout, &memory, &err);
+	assert_non_null(run.backend);
+	while (run.computed[0] < subject->ntokens)
+		run_step(&run, &setting);
+	run.backend->ops->free(run.backend);
+	pool_free(pool);
+	for (int tier = 0; tier < KV_TIERS; tier++)
+		infer_free(memory.pages[tier]);
+	return run.logits;
+}
+
+static void
+expect_same(const Subject *subject, const ByteBuffer *expected, Setting setting)
+{
+	ByteBuffer logits = compute_logits(subject, setting);
+
+	if (!slice_equal(buffer_slice(&logits), buffer_slice(expected)))
+		fail_msg("logits differ at level %s with %d threads, chunks of %d and %d mates",
+				 setting.kernels->name, setting.threads, setting.chunk, setting.nmates);
+	buffer_free(&logits);
+}
+
+/* Equal bits would prove nothing of logits that were all NaN, or all the same. */
+static ByteBuffer
+baseline(const Subject *subject, Setting setting)
+{
+	ByteBuffer logits = compute_logits(subject, setting);
+	const float *values = (const float *) logits.data;
+	size_t count = logits.len / sizeof(float);
+
+	assert_true(count > (size_t) subject->model->config.vocabulary);
+	for (size_t i = 0; i < count; i++)
+		assert_true(isfinite(values[i]));
+	assert_true(values[0] != values[1] &&
+				values[0] != values[count - subject->model->config.vocabulary]);
+	return logits;
+}
+
+static void
+check_random_model(const RandomModel *shape, KvType kv_type, int window)
+{
+	Kernels levels[MAX_LEVELS];
+	int nlevels = available_levels(levels);
+	Gguf gguf;
+	Model model;
+	Subject subject = {&model, kv_type, window, 150, 7};
+	ByteBuffer expected;
+	InferError err;
+
+	open_random_model(shape, &gguf);
+	assert_true(model_load(&model, &gguf, &err));
+	expected = baseline(&subject, (Setting){&levels[0], 1, 1, 0});
+	for (int level = 0; level < nlevels; level++)
+		expect_same(&subject, &expected, (Setting){&levels[level], 2, 150, 0});
+	for (int level = 1; level < nlevels; level++)
+	{
+		expect_same(&subject, &expected, (Setting){&levels[level], 1, 1, 0});
+		expect_same(&subject, &expected, (Setting){&levels[level], 3, 7, MAX_MATES});
+		expect_same(&subject, &expected, (Setting){&levels[level], 5, 64, 2});
+	}
+	buffer_free(&expected);
+	model_free(&model);
+	gguf_close(&gguf);
+}
+
+static void
+quantized_weights(void **state)
+{
+	check_random_model(&small_model, KV_F16, 0);
+	check_random_model(&(RandomModel){TENSOR_Q4_0, TENSOR_Q6_K, 256, 64, 2, 2, 80, .biases = false},
+					   KV_F16, 0);
+}
+
+static void
+float_weights_of_awkward_sizes(void **state)
+{
+	check_random_model(&(RandomModel){TENSOR_F16, TENSOR_F32, 50, 70, 7, 1, 10, .biases = true},
+					   KV_F16, 0);
+	check_random_model(&(RandomModel){TENSOR_BF16, TENSOR_Q8_0, 32, 33, 40, 1, 2, .biases = false},
+					   KV_F16, 0);
+}
+
+static void
+quantized_caches(void **state)
+{
+	check_random_model(&small_model, KV_Q8_0, 0);
+	check_random_model(&small_model, KV_Q8_0, 32);
+	check_random_model(&small_model, KV_Q4_0, 64);
+}
+
+static void
+check_real_model(const char *file, int ntokens)
+{
+	Kernels levels[MAX_LEVELS];
+	int nlevels = available_levels(levels);
+	Kernels best;
+	char path[1024];
+	Gguf gguf;
+	Model model;
+	Subject subject = {&model, KV_F16, 0, ntokens, 16};
+	ByteBuffer expected;
+	InferError err;
+
+	(void) snprintf(path, sizeof path, "%s/%s", getenv("INFER_TEST_MODELS"), file);
+	assert_true(gguf_open(&gguf, path, &err) && model_load(&model, &gguf, &err));
+	kernels_select(&best, "auto");
+	expected = baseline(&subject, (Setting){&best, 1, 1, 0});
+	expect_same(&subject, &expected, (Setting){&best, 3, 7, 3});
+	for (int level = 0; level < nlevels; level++)
+		expect_same(&subject, &expected, (Setting){&levels[level], 2, 64, 0});
+	buffer_free(&expected);
+	model_free(&model);
+	gguf_close(&gguf);
+}
+
+static void
+a_real_model(void **state)
+{
+#ifdef __SANITIZE_ADDRESS__
+	check_real_model("135m-q4_0.gguf", 2);
+#else
+	check_real_model("135m-q8_0.gguf", 40);
+	check_real_model("135m-q4_0.gguf", 9);
+	check_real_model("135m-f16.gguf", 2);
+#endif
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(quantized_weights),
+		cmocka_unit_test(float_weights_of_awkward_sizes),
+		cmocka_unit_test(quantized_caches),
+		cmocka_unit_test(a_real_model),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -6,7 +6,7 @@
 #define INFER_RANDOM_MODEL_H
 
 #include "model/model.h"
-#include "test/unit/text_support.h"
+#include "test/unit/support.h"
 
 #define RANDOM_VOCABULARY 259 /* the bytes, in order, and three control tokens */
 #define RANDOM_END_TOKEN 256

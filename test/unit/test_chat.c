@@ -2,7 +2,7 @@
  * test_chat.c
  *		Chat templates: their output against jinja2's, their trust, their errors and their limits.
  */
-#include "test/unit/text_support.h"
+#include "test/unit/support.h"
 #include "text/chat.h"
 #include "text/jinja/interpreter.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "import/gguf_writer.h"
-#include "test/unit/text_support.h"
+#include "test/unit/support.h"
 #include "text/pretokenizer.h"
 #include "text/tokenizer.h"
 

@@ -1,8 +1,8 @@
 /*
- * text_support.c
- *		What the tests of the tokenizer and of chat templates share.
+ * support.c
+ *		What the cmocka tests share.
  */
-#include "test/unit/text_support.h"
+#include "test/unit/support.h"
 
 #include <stdio.h>
 

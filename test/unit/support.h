@@ -1,9 +1,9 @@
 /*
- * text_support.h
- *		What the tests of the tokenizer and of chat templates share.
+ * support.h
+ *		What the cmocka tests share.
  */
-#ifndef INFER_TEXT_SUPPORT_H
-#define INFER_TEXT_SUPPORT_H
+#ifndef INFER_TEST_SUPPORT_H
+#define INFER_TEST_SUPPORT_H
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -18,6 +18,8 @@ typedef enum InferErrorCode
 	INFER_ERR_INVALID_ARGUMENT, /* wrong for every row: an option, a source */
 	INFER_ERR_INVALID_INPUT,	/* wrong for this row: a token id, a refused conversation */
 	INFER_ERR_LIMIT,			/* an input past the context or another stated limit */
+	INFER_ERR_TOO_COMPLEX,		/* past a stated limit for every row: a schema, the labels */
+	INFER_ERR_CUT_SHORT,		/* a structured answer that ran out of tokens */
 	INFER_ERR_CACHE_TOO_SMALL,
 	INFER_ERR_UNSUPPORTED, /* well formed, but not something that we run */
 	INFER_ERR_CORRUPT,	   /* a damaged or foreign file */

@@ -105,7 +105,7 @@ wire_request_check(const WireRequest *request, InferError *err)
 {
 	const WireSampling *sampling = &request->params.sampling;
 
-	if (request->params.kind != WIRE_GENERATE)
+	if (!wire_kind_generates(request->params.kind))
 		return true;
 	return check_range("max_tokens", sampling->max_tokens, 1, INT32_MAX, err) &&
 		   check_range("temperature", sampling->temperature, 0, 100, err) &&

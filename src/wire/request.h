@@ -24,6 +24,10 @@ typedef enum WireRequestKind
 	WIRE_DETOKENIZE,   /* valid UTF-8 without NULs; the input is an int32_t for each token */
 	WIRE_RENDER,	   /* the prompt's text */
 	WIRE_LOGPROBS,	   /* a WireLogprob and its piece for each token of the input */
+	WIRE_EXTRACT,	   /* like WIRE_GENERATE: what the input states, in the form of the schema */
+	WIRE_CLASSIFY,	   /* an int32_t: the place among the labels of the one that scores highest */
+	WIRE_SCORES,	   /* a double for each label, in their order; they sum to 1 */
+	WIRE_JUDGE,		   /* a double: the probability that the instruction holds for the input */
 	WIRE_REQUEST_KINDS
 } WireRequestKind;
 
@@ -33,8 +37,13 @@ enum
 	WIRE_IGNORE_EOS = 1 << 1, /* never choose a token that ends generation */
 	WIRE_STREAM = 1 << 2,	  /* send output after each step, not only at the end */
 	WIRE_TRUNCATE = 1 << 3,	  /* cut the input, or the last message, to fit the context */
-	WIRE_NO_PREFIX_CACHE = 1 << 4
+	WIRE_NO_PREFIX_CACHE = 1 << 4,
+	WIRE_CLOSE = 1 << 5, /* end a structured answer within max_tokens, rather than fail it */
+	WIRE_ITEMS = 1 << 6	 /* any number of answers to the schema, each followed by WIRE_ITEM_END */
 };
+
+/* The record separator, which JSON text cannot hold.  Each item is sent as soon as it is whole. */
+#define WIRE_ITEM_END '\x1e'
 
 /* The defaults that change nothing are 0, but 1 for top_p and repeat_penalty. */
 typedef struct WireSampling
@@ -66,6 +75,11 @@ typedef enum WireField
 	WIRE_SYSTEM_PROMPT, /* goes before the input or the messages */
 	WIRE_TEMPLATE,		/* in place of the model's own */
 	WIRE_STOP,			/* strings, each followed by a NUL */
+	WIRE_SCHEMA,		/* a JSON Schema that the answer must fit */
+	WIRE_REGEX,			/* or a pattern that all of it must match */
+	WIRE_EXAMPLES,		/* a JSON array of objects with an "input" and an "output" */
+	WIRE_INSTRUCTION,	/* for WIRE_EXTRACT and the kinds after it */
+	WIRE_LABELS,		/* JSON: an array of strings, or an object of descriptions or nulls */
 	WIRE_FIELDS
 } WireField;
 
@@ -82,6 +96,26 @@ typedef struct WireLogprob
 	float logprob; /* NaN for a token with nothing before it */
 	uint32_t piece_len;
 } WireLogprob;
+
+/* Is the output text that the model writes? */
+static inline bool
+wire_kind_generates(uint32_t kind)
+{
+	return kind == WIRE_GENERATE || kind == WIRE_EXTRACT;
+}
+
+/* Does the model weigh a fixed set of answers? */
+static inline bool
+wire_kind_chooses(uint32_t kind)
+{
+	return kind == WIRE_CLASSIFY || kind == WIRE_SCORES || kind == WIRE_JUDGE;
+}
+
+static inline bool
+wire_kind_runs_model(uint32_t kind)
+{
+	return wire_kind_generates(kind) || wire_kind_chooses(kind) || kind == WIRE_LOGPROBS;
+}
 
 extern size_t wire_request_size(const WireRequest *request);
 /* "out" has room for wire_request_size(), which is at most WIRE_MAX_REQUEST_BYTES. */

@@ -1,0 +1,50 @@
+/*
+ * rig.h
+ *		An engine on a small random model, whose jobs' results are kept by id.
+ *
+ * The model has a token for each byte, so a raw prompt has as many tokens as characters.
+ */
+#ifndef INFER_RIG_H
+#define INFER_RIG_H
+
+#include "engine/prompter.h"
+#include "test/unit/random_model.h"
+
+#define RIG_JOBS 400
+
+typedef struct Outcome
+{
+	bool finished;
+	WireUsage usage; /* so far */
+	uint64_t first_token_step;
+	Token output[RANDOM_CONTEXT];
+} Outcome;
+
+typedef struct Rig
+{
+	Gguf gguf;
+	Engine *engine;
+	Prompter prompter;
+	Outcome outcomes[RIG_JOBS];
+} Rig;
+
+/* One thread, and a fixed budget so that steps do not depend on the clock. */
+extern EngineOptions rig_options(void);
+extern Rig *rig_open(const EngineOptions *options);
+extern void rig_close(Rig *rig);
+
+/* Raw and greedy, and it runs to max_tokens.  The prompt must outlive it. */
+extern WireRequest rig_request(Slice prompt, int max_tokens);
+extern bool rig_try_submit(Rig *rig, int id, int client, const WireRequest *request,
+						   InferError *err);
+extern void rig_submit(Rig *rig, int id, int client, const WireRequest *request);
+
+/* False if nothing could run. */
+extern bool rig_step(Rig *rig);
+/* Submits a job and runs the engine until it is idle. */
+extern const Outcome *rig_run(Rig *rig, int id, const WireRequest *request);
+
+/* Seeded letters. */
+extern void random_text(uint64_t seed, char *text, size_t len);
+
+#endif

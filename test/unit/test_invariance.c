@@ -1,0 +1,221 @@
+/*
+ * test_invariance.c
+ *		Seeded crowds of jobs, under every kind of pressure, get the tokens that each gets alone.
+ *		No step among them allocates.
+ */
+#include <stdatomic.h>
+
+#include "base/alloc.h"
+#include "test/unit/rig.h"
+
+#define CROWD 40
+#define LONGEST_PROMPT 200
+#define LONGEST_ANSWER 70
+#define SMALLEST_CACHE (260 << 10) /* the longest job fits it, with its window, and little else */
+
+static atomic_long allocations;
+
+#ifdef __SANITIZE_ADDRESS__
+static bool
+count_allocation(size_t bytes)
+{
+	allocations++;
+	return true;
+}
+#else
+/* Standing in for the C library's own functions also catches what libraries allocate. */
+extern void *__libc_malloc(size_t size);
+extern void *__libc_calloc(size_t count, size_t size);
+extern void *__libc_realloc(void *block, size_t size);
+extern void *malloc(size_t size);
+extern void *calloc(size_t count, size_t size);
+extern void *realloc(void *block, size_t size);
+
+void *
+malloc(size_t size)
+{
+	allocations++;
+	return __libc_malloc(size);
+}
+
+void *
+calloc(size_t count, size_t size)
+{
+	allocations++;
+	return __libc_calloc(count, size);
+}
+
+void *
+realloc(void *block, size_t size)
+{
+	allocations++;
+	return __libc_realloc(block, size);
+}
+#endif
+
+typedef struct Crowd
+{
+	uint64_t seed;
+	char prompts[CROWD][LONGEST_PROMPT];
+	WireRequest requests[CROWD];
+	bool cancelled[CROWD];
+} Crowd;
+
+/* A prompt begins as one of three texts, and may part from it anywhere. */
+static void
+invent_request(Crowd *crowd, int id)
+{
+	uint64_t *seed = &crowd->seed;
+	size_t len = 1 + random_below(seed, LONGEST_PROMPT);
+	size_t shared = random_below(seed, 3) > 0 ? len - random_below(seed, len) / 4 : 0;
+	WireRequest *request = &crowd->requests[id];
+
+	random_text(random_below(seed, 3), crowd->prompts[id], shared);
+	random_text(*seed, crowd->prompts[id] + shared, len - shared);
+	*request =
+		rig_request((Slice){crowd->prompts[id], len}, 1 + (int) random_below(seed, LONGEST_ANSWER));
+	request->params.flags |= (random_below(seed, 6) == 0 ? WIRE_NO_PREFIX_CACHE : 0) |
+							 (random_below(seed, 6) == 0 ? WIRE_STREAM : 0);
+	if (id % 2 == 0)
+		request->params.sampling = (WireSampling){
+			id, 1.2f, 40, 0.95f, 0.01f, 1.1f, 0.2f, 0.1f, request->params.sampling.max_tokens};
+}
+
+static bool
+step_without_allocating(Rig *rig)
+{
+	long before = allocations;
+	bool ran = rig_step(rig);
+
+	assert_int_equal(allocations, before);
+	return ran;
+}
+
+/* The share may be too small for any job, as when another model holds the cache. */
+static void
+disturb(Crowd *crowd, Rig *rig, int nsubmitted, uint64_t capacity)
+{
+	int victim = (int) random_below(&crowd->seed, nsubmitted);
+	WireShare share = {random_below(&crowd->seed, 2) ? capacity
+													 : random_below(&crowd->seed, capacity),
+					   1 + random_below(&crowd->seed, 3), 0};
+
+	if (random_below(&crowd->seed, 30) == 0 && !rig->outcomes[victim].finished)
+	{
+		engine_cancel(rig->engine, victim);
+		crowd->cancelled[victim] = true;
+	}
+	if (random_below(&crowd->seed, 20) == 0)
+	{
+		engine_set_share(rig->engine, &share);
+		assert_true(engine_status(rig->engine).kv_held <= share.kv_limit);
+	}
+}
+
+static void
+run_crowd(Crowd *crowd, Rig *rig, uint64_t capacity)
+{
+	long before = allocations;
+
+	for (int id = 0; id < CROWD; id++)
+	{
+		rig_submit(rig, id, (int) random_below(&crowd->seed, 4), &crowd->requests[id]);
+		while (random_below(&crowd->seed, 4) > (id / 10 % 2 ? 0 : 2))
+		{
+			step_without_allocating(rig);
+			disturb(crowd, rig, id + 1, capacity);
+		}
+	}
+	assert_true(allocations > before); /* so the counter works */
+	engine_set_share(rig->engine, &(WireShare){.kv_limit = capacity});
+	for (int steps = 0; step_without_allocating(rig); steps++)
+	{
+		assert_true(engine_status(rig->engine).kv_held <= capacity);
+		assert_true(steps < CROWD * (LONGEST_PROMPT + LONGEST_ANSWER));
+	}
+	assert_int_equal(engine_status(rig->engine).pages_active, 0);
+	assert_int_equal(engine_status(rig->engine).kv_wanted, 0);
+}
+
+static void
+compare_with_alone(const Crowd *crowd, const Rig *together, Rig *alone)
+{
+	for (int id = 0; id < CROWD; id++)
+	{
+		WireRequest request = crowd->requests[id];
+
+		request.params.flags |= WIRE_NO_PREFIX_CACHE;
+		assert_int_equal(together->outcomes[id].finished, !crowd->cancelled[id]);
+		if (!crowd->cancelled[id])
+			assert_memory_equal(together->outcomes[id].output, rig_run(alone, id, &request)->output,
+								sizeof together->outcomes[id].output);
+	}
+}
+
+static void
+check_cache_type(const char *kv_type, int window)
+{
+	static Crowd crowd;
+	EngineOptions options = rig_options();
+	uint64_t preemptions = 0;
+	uint64_t cached = 0;
+	Rig *alone;
+
+	options.kv_type = kv_type;
+	options.kv_recent_window = window;
+	alone = rig_open(&options);
+	for (int round = 0; round < 12; round++)
+	{
+		Rig *together;
+
+		crowd = (Crowd){.seed = round * 1000 + window};
+		for (int id = 0; id < CROWD; id++)
+			invent_request(&crowd, id);
+		options.kv_cache_size = (uint64_t) SMALLEST_CACHE << round % 4;
+		options.step_tokens = (int[]){256, 7, 64, 2, 0}[round % 5];
+		options.threads = round % 6 == 0 ? 3 : 1;
+		together = rig_open(&options);
+		run_crowd(&crowd, together, options.kv_cache_size);
+		compare_with_alone(&crowd, together, alone);
+		preemptions += engine_status(together->engine).counters.preemptions;
+		cached += engine_status(together->engine).counters.cached_tokens;
+		rig_close(together);
+	}
+	assert_true(preemptions > 10 && cached > 5000);
+	rig_close(alone);
+}
+
+static void
+f16_cache(void **state)
+{
+	check_cache_type("f16", 0);
+}
+
+static void
+q8_0_cache(void **state)
+{
+	check_cache_type("q8_0", 64);
+	check_cache_type("q8_0", 0);
+}
+
+static void
+q4_0_cache(void **state)
+{
+	check_cache_type("q4_0", 32);
+	check_cache_type("q4_0", 128);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(f16_cache),
+		cmocka_unit_test(q8_0_cache),
+		cmocka_unit_test(q4_0_cache),
+	};
+
+#ifdef __SANITIZE_ADDRESS__
+	infer_alloc_hook = count_allocation;
+#endif
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -7,9 +7,11 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "pg/call/estimate.h"
 #include "pg/call/statement.h"
 #include "pg/call/stream_plan.h"
 #include "pg/models/files.h"
+#include "pg/readahead/rewrite.h"
 #include "pg/settings.h"
 #include "pg/shared.h"
 #include "pg/worker/worker.h"
@@ -29,6 +31,8 @@ _PG_init(void)
 	shared_install_hooks();
 	statement_install_hooks();
 	stream_plan_install_hooks();
+	estimate_install_hooks();
+	read_ahead_install_hooks();
 	files_install_hooks();
 	worker_register();
 }

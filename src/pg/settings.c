@@ -8,6 +8,7 @@
 
 #include "utils/guc.h"
 
+#include "pg/channel.h"
 #include "pg/settings.h"
 
 #define SECONDS_PER_DAY 86400
@@ -45,6 +46,13 @@ define_call_settings(void)
 	DefineCustomBoolVariable("infer.prefix_cache", "Reuses the work done for earlier prompts.",
 							 "This never changes an answer.", &settings.prefix_cache, true,
 							 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("infer.read_ahead", "Runs the model calls of many rows together.",
+							 "This never changes an answer.", &settings.read_ahead, true,
+							 PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.max_in_flight",
+							"Sets the most calls that one plan node runs together.",
+							"This never changes an answer.", &settings.max_in_flight, 64, 1,
+							CHANNEL_SLOTS, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomIntVariable("infer.max_calls_per_statement",
 							"Sets the most model calls that one statement may make.",
 							"0 turns the limit off.", &settings.max_calls_per_statement, 0, 0,

@@ -10,6 +10,8 @@ typedef struct Settings
 	char *model;
 	int max_tokens;
 	bool prefix_cache;
+	bool read_ahead;
+	int max_in_flight;
 	int max_calls_per_statement; /* 0: no limit */
 
 	char *model_directory;

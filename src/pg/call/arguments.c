@@ -148,23 +148,32 @@ read_options(Datum value, void *field)
 	options_read(DatumGetJsonbP(value), option_table, field);
 }
 
+/* Can a value raise an error as its call is built, and not only once it is collected? */
+typedef enum ArgumentRisk
+{
+	MAY_BE_WRONG,
+	ANY_INPUT, /* no, unless the call has another input */
+	ANY_VALUE
+} ArgumentRisk;
+
 typedef struct Argument
 {
 	const char *name;
 	void (*read)(Datum value, void *field);
 	size_t offset; /* of the field in Arguments; 0 for a reader that takes them all */
+	ArgumentRisk risk;
 } Argument;
 
 static const Argument argument_table[] = {
-	{"prompt", read_text, FIELD(request.fields[WIRE_INPUT])},
-	{"input", read_text, FIELD(request.fields[WIRE_INPUT])},
-	{"messages", read_json, FIELD(request.fields[WIRE_MESSAGES])},
-	{"tokens", read_tokens, 0},
+	{"prompt", read_text, FIELD(request.fields[WIRE_INPUT]), ANY_INPUT},
+	{"input", read_text, FIELD(request.fields[WIRE_INPUT]), ANY_INPUT},
+	{"messages", read_json, FIELD(request.fields[WIRE_MESSAGES]), ANY_INPUT},
+	{"tokens", read_tokens, 0, ANY_INPUT},
 	{"model", read_string, FIELD(model)},
 	{"system_prompt", read_text, FIELD(request.fields[WIRE_SYSTEM_PROMPT])},
 	{"max_tokens", read_max_tokens, SAMPLING(max_tokens)},
 	{"temperature", read_float, SAMPLING(temperature)},
-	{"seed", read_seed, SAMPLING(seed)},
+	{"seed", read_seed, SAMPLING(seed), ANY_VALUE},
 	{"on_error", read_on_error, FIELD(null_on_error)},
 	{"options", read_options, 0},
 };
@@ -249,4 +258,21 @@ arguments_read(FunctionCallInfo fcinfo, Arguments *arguments)
 		if (!PG_ARGISNULL(i))
 			bound[i]->read(PG_GETARG_DATUM(i), (char *) arguments + bound[i]->offset);
 	check_combination(&arguments->request);
+}
+
+bool
+arguments_suit_any_row(const FuncExpr *call, const Bitmapset *varying)
+{
+	const Argument **bound = bind_arguments(call->funcid, CurrentMemoryContext);
+	int inputs = 0;
+
+	for (int i = 0; i < list_length(call->args); i++)
+	{
+		const Const *arg = list_nth(call->args, i);
+
+		if (bound[i]->risk == MAY_BE_WRONG && bms_is_member(i, varying))
+			return false;
+		inputs += bound[i]->risk == ANY_INPUT && !(IsA(arg, Const) && arg->constisnull);
+	}
+	return inputs <= 1;
 }

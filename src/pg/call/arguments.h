@@ -6,6 +6,7 @@
 #define INFER_PG_ARGUMENTS_H
 
 #include "fmgr.h"
+#include "nodes/primnodes.h"
 
 #include "wire/request.h"
 
@@ -20,5 +21,11 @@ typedef struct Arguments
 
 /* Raises an error for what is wrong in any row.  Uses fn_extra, unless the result is a set. */
 extern void arguments_read(FunctionCallInfo fcinfo, Arguments *arguments);
+
+/*
+ * If one row's call has been built, will any other's be?  "varying" holds the positions of the
+ * arguments that depend on the row.
+ */
+extern bool arguments_suit_any_row(const FuncExpr *call, const Bitmapset *varying);
 
 #endif

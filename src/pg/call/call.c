@@ -4,12 +4,15 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "pg/call/arguments.h"
 #include "pg/call/call.h"
+#include "pg/call/estimate.h"
+#include "pg/call/memo.h"
 #include "pg/call/statement.h"
 #include "pg/encoding.h"
 #include "pg/models/lookup.h"
@@ -17,12 +20,6 @@
 #include "pg/shared.h"
 
 #define QUOTED_INPUT_CHARACTERS 60
-
-static bool
-runs_model(const ModelFunction *function)
-{
-	return function->kind == WIRE_GENERATE || function->kind == WIRE_LOGPROBS;
-}
 
 static bool
 check_size(const WireRequest *request, InferError *err)
@@ -116,6 +113,16 @@ prepare_input(Arguments *arguments, InferError *err)
 		   check_size(request, err);
 }
 
+/* The key lets copies of the call be counted once.  It has no NUL, so it equals no request. */
+static void
+refuse(Call *call, Slice input, const InferError *err)
+{
+	uint32 hash = hash_bytes((const unsigned char *) input.data, (int) input.len);
+
+	call->refusal = memcpy(palloc(sizeof *err), err, sizeof *err);
+	call->spec.key = slice_of(psprintf("%x %s %s", hash, err->message, err->detail));
+}
+
 Call *
 call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
 {
@@ -151,7 +158,7 @@ call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
 	if (prepare_input(&arguments, &err))
 		call->spec.key = model_job_key(model, request);
 	else
-		call->refusal = memcpy(palloc(sizeof err), &err, sizeof err);
+		refuse(call, input, &err);
 	return call;
 }
 
@@ -159,7 +166,7 @@ Job *
 call_submit(const Call *call, MemoryContext parent)
 {
 	if (call->refusal != NULL)
-		return job_refuse(call->refusal, parent);
+		return job_refuse(&call->spec, call->refusal, parent);
 	return job_submit(&call->spec, parent);
 }
 
@@ -177,23 +184,25 @@ quote_input(Slice input)
 		(size_t) len < input.len ? "The input starts with \"%s\"." : "The input is \"%s\".", start);
 }
 
+static bool
+fails_statement(const Call *call, const Job *job)
+{
+	return job->state == JOB_FAILED && !(call->null_on_error && error_is_of_row(job->error));
+}
+
 bool
 call_settle(const Call *call, const Job *job)
 {
-	bool of_row;
-
-	if (job->state == JOB_DONE)
-	{
-		if (call->function->kind == WIRE_GENERATE && job->usage.finish == WIRE_FINISH_LENGTH)
-			statement_count_cut_answer();
-		return true;
-	}
-	of_row = error_is_of_row(job->error);
-	if (!of_row || !call->null_on_error)
+	if (fails_statement(call, job))
 		error_raise(job->error, call->spec.model,
-					of_row && call->input.data != NULL ? quote_input(call->input) : NULL);
-	statement_count_failed_row(job->error);
-	return false;
+					error_is_of_row(job->error) && call->input.data != NULL
+						? quote_input(call->input)
+						: NULL);
+	if (job->state == JOB_FAILED)
+		statement_count_failed_row(job->error);
+	else if (wire_kind_generates(call->function->kind) && job->usage.finish == WIRE_FINISH_LENGTH)
+		statement_count_cut_answer();
+	return job->state == JOB_DONE;
 }
 
 /* NULL, or an empty set. */
@@ -205,12 +214,11 @@ no_result(FunctionCallInfo fcinfo)
 	PG_RETURN_NULL();
 }
 
-Datum
-call_collect(const Call *call, Job *job, FunctionCallInfo fcinfo)
+static Datum
+result_of(const Call *call, const Job *job, FunctionCallInfo fcinfo)
 {
 	const ModelFunction *function = call->function;
 
-	job_wait(job);
 	if (call_settle(call, job))
 		return function->convert(job, fcinfo);
 	if (function->convert_failure != NULL)
@@ -218,27 +226,58 @@ call_collect(const Call *call, Job *job, FunctionCallInfo fcinfo)
 	return no_result(fcinfo);
 }
 
+static Datum
+uncounted_result_of(const Call *call, const Job *job, FunctionCallInfo fcinfo)
+{
+	Tally before = statement_tally();
+	Datum result = result_of(call, job, fcinfo);
+
+	statement_restore_tally(before);
+	return result;
+}
+
+bool
+call_preview(const Call *call, const Job *job, FunctionCallInfo fcinfo, NullableDatum *result)
+{
+	if (fails_statement(call, job))
+		return false;
+	fcinfo->isnull = false;
+	result->value = uncounted_result_of(call, job, fcinfo);
+	result->isnull = fcinfo->isnull;
+	return true;
+}
+
+/* The limit counts each job once, and the warnings once for each row. */
+static Datum
+collect(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
+{
+	MemoUse use = memo_use(entry, fcinfo->flinfo->fn_expr);
+
+	if (use == MEMO_FIRST_USE && wire_kind_runs_model(call->function->kind))
+		statement_count_call();
+	job_wait(entry->job);
+	if (use == MEMO_SAME_ROW)
+		return uncounted_result_of(call, entry->job, fcinfo);
+	return result_of(call, entry->job, fcinfo);
+}
+
 Datum
 call_run(const ModelFunction *function, FunctionCallInfo fcinfo)
 {
-	Call *call = call_build(function, fcinfo);
+	Call *call = call_is_for_estimate(fcinfo) ? NULL : call_build(function, fcinfo);
+	MemoEntry *entry;
 	Datum result;
-	Job *job;
 
 	if (call == NULL)
 		return no_result(fcinfo);
-	if (runs_model(function))
-		statement_count_call();
-
-	/* The current memory context may outlast an error that the caller catches. */
-	job = call_submit(call, CurrentMemoryContext);
+	entry = memo_pin(call, NULL);
 	PG_TRY();
 	{
-		result = call_collect(call, job, fcinfo);
+		result = collect(call, entry, fcinfo);
 	}
 	PG_FINALLY();
 	{
-		job_release(job);
+		memo_unpin(entry);
 	}
 	PG_END_TRY();
 	return result;

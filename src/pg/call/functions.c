@@ -3,16 +3,21 @@
  *		The model functions that give one result for each call.
  *
  * A function is a row of MODEL_FUNCTIONS: what it asks of the engine, and what converts the answer.
- * Its arguments are whichever its SQL declaration names.  The engine's output is not trusted.
+ * Its arguments are whichever its SQL declaration names, and the row is all that it needs to get
+ *the memo and read-ahead.  The engine's output is not trusted.
  */
 #include "postgres.h"
 
 #include <math.h>
 
+#include "access/transam.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
 #include "pg/call/functions.h"
@@ -150,7 +155,7 @@ as_logprobs(const Job *job, FunctionCallInfo fcinfo)
 
 MODEL_FUNCTIONS(DEFINE_FUNCTION)
 
-const ModelFunction *
+static const ModelFunction *
 model_function_at(PGFunction entry)
 {
 	static const ModelFunction *const rows[] = {MODEL_FUNCTIONS(ADDRESS_OF_ROW)};
@@ -159,4 +164,38 @@ model_function_at(PGFunction entry)
 		if (rows[i]->entry == entry)
 			return rows[i];
 	return NULL;
+}
+
+static bool
+has_our_symbol(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	bool ours = false;
+	bool isnull;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	if (((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId)
+	{
+		Datum symbol = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull);
+
+		ours = slice_starts_with(slice_of(TextDatumGetCString(symbol)), slice_of("infer_"));
+	}
+	ReleaseSysCache(tuple);
+	return ours;
+}
+
+/*
+ * The symbol is checked first so that no other library gets loaded.  A declaration with SET or
+ * SECURITY DEFINER has a wrapper for its address, and is rightly missed: its key would differ.
+ */
+const ModelFunction *
+model_function_of(Oid function)
+{
+	FmgrInfo flinfo;
+
+	if (function < FirstNormalObjectId || !has_our_symbol(function))
+		return NULL;
+	fmgr_info(function, &flinfo);
+	return model_function_at(flinfo.fn_addr);
 }

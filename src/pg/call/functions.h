@@ -7,8 +7,8 @@
 
 #include "pg/call/call.h"
 
-/* The row for a function's FmgrInfo.fn_addr, or NULL if it is not one of these. */
-extern const ModelFunction *model_function_at(PGFunction entry);
+/* The row for a SQL function, or NULL if it is not one of these. */
+extern const ModelFunction *model_function_of(Oid function);
 
 /* finish_reason, prompt_tokens, cached_tokens and output_tokens, in that order. */
 #define OUTCOME_COLUMNS 4

@@ -268,13 +268,17 @@ job_wait(Job *job)
 }
 
 static Job *
-create_job(MemoryContext parent)
+create_job(const JobSpec *spec, MemoryContext parent)
 {
 	MemoryContext context = AllocSetContextCreate(parent, "infer job", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Job *job = palloc0(sizeof(Job));
 
 	job->context = context;
+	namestrcpy(&job->label.model, spec->model);
+	job->spec = *spec;
+	job->spec.key.data = memcpy(palloc(spec->key.len), spec->key.data, spec->key.len);
+	job->spec.model = NameStr(job->label.model);
 	initStringInfo(&job->output);
 	MemoryContextSwitchTo(caller);
 	return job;
@@ -283,28 +287,21 @@ create_job(MemoryContext parent)
 Job *
 job_submit(const JobSpec *spec, MemoryContext parent)
 {
-	Job *job = create_job(parent);
-	char *key = MemoryContextAlloc(job->context, spec->key.len);
+	Job *job = create_job(spec, parent);
 
-	namestrcpy(&job->label.model, spec->model);
 	job->label.role = GetUserId();
 	job->label.submitted = GetCurrentTimestamp();
-	job->spec = *spec;
-	job->spec.key.data = memcpy(key, spec->key.data, spec->key.len);
-	job->spec.model = NameStr(job->label.model);
-
 	job->on_reset = (MemoryContextCallback){.func = cancel_job, .arg = job};
 	MemoryContextRegisterResetCallback(job->context, &job->on_reset);
 	job->state = JOB_QUEUED;
 	dlist_push_tail(&queue, &job->queue_node);
-	jobs_advance();
 	return job;
 }
 
 Job *
-job_refuse(const InferError *err, MemoryContext parent)
+job_refuse(const JobSpec *spec, const InferError *err, MemoryContext parent)
 {
-	Job *job = create_job(parent);
+	Job *job = create_job(spec, parent);
 
 	fail_job(job, memcpy(MemoryContextAlloc(job->context, sizeof *err), err, sizeof *err));
 	return job;

@@ -3,8 +3,8 @@
  *		A backend's requests to engines: submit without waiting, wait, release.
  *
  * Any number of jobs may be submitted.  They are sent in order, CHANNEL_SLOTS at a time, and they
- * move only while the backend is inside one of these functions.  A job's failure is never raised
- * here: it stays in the job for whoever collects it.
+ * move only in jobs_advance() and job_wait().  A job's failure is never raised here: it stays in
+ * the job for whoever collects it.
  */
 #ifndef INFER_PG_JOB_H
 #define INFER_PG_JOB_H
@@ -54,8 +54,8 @@ typedef struct Job
 } Job;
 
 extern Job *job_submit(const JobSpec *spec, MemoryContext parent);
-/* A job that has failed before it could be sent.  Its key is empty. */
-extern Job *job_refuse(const InferError *err, MemoryContext parent);
+/* A job that has failed before it could be sent. */
+extern Job *job_refuse(const JobSpec *spec, const InferError *err, MemoryContext parent);
 extern void job_release(Job *job);
 
 /* Sends and receives what it can without waiting. */

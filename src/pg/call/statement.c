@@ -13,22 +13,16 @@
 #include "mb/pg_wchar.h"
 #include "tcop/utility.h"
 
+#include "pg/call/memo.h"
 #include "pg/call/statement.h"
 #include "pg/compat.h"
 #include "pg/report.h"
 #include "pg/settings.h"
 
-typedef struct Tally
-{
-	int64 calls;
-	int64 cut_answers;
-	int64 lossy_answers;
-	int64 failed_rows;
-} Tally;
-
 static Tally tally;
 static char first_failure[1024]; /* in the database's encoding */
 static int depth;
+static const RunningQuery *innermost;
 static uint64 epoch;
 
 static ExecutorRun_hook_type next_run;
@@ -45,6 +39,14 @@ statement_count_call(void)
 						errmsg("statement makes too many model calls"),
 						errdetail("infer.max_calls_per_statement is %d.", limit),
 						errhint("Check the WHERE clause, or have that setting raised.")));
+}
+
+int64
+statement_calls_left(void)
+{
+	int limit = settings.max_calls_per_statement;
+
+	return limit > 0 ? limit - tally.calls : PG_INT64_MAX;
 }
 
 void
@@ -70,6 +72,28 @@ statement_count_failed_row(const InferError *err)
 		strlcpy(first_failure, summary, len + 1);
 	}
 	tally.failed_rows++;
+}
+
+Tally
+statement_tally(void)
+{
+	return tally;
+}
+
+void
+statement_restore_tally(Tally earlier)
+{
+	tally = earlier;
+}
+
+const RunningQuery *
+statement_running_query(const EState *estate)
+{
+	const RunningQuery *running = innermost;
+
+	while (running != NULL && running->query->estate != estate)
+		running = running->outer;
+	return running;
 }
 
 uint64
@@ -109,6 +133,7 @@ end_statement(bool succeeded)
 		return;
 	tally = (Tally){0};
 	epoch++;
+	memo_end_statement();
 	if (succeeded)
 		warn_of(&ended);
 }
@@ -120,9 +145,12 @@ works_until_finish(const QueryDesc *query)
 	return query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE;
 }
 
-#define NESTED(call) \
+#define NESTED(running, call) \
 	do \
 	{ \
+		const RunningQuery *outer = innermost; \
+\
+		innermost = (running); \
 		depth++; \
 		PG_TRY(); \
 		{ \
@@ -131,6 +159,7 @@ works_until_finish(const QueryDesc *query)
 		PG_FINALLY(); \
 		{ \
 			depth--; \
+			innermost = outer; \
 		} \
 		PG_END_TRY(); \
 	} while (0)
@@ -138,7 +167,9 @@ works_until_finish(const QueryDesc *query)
 static void
 run_executor(EXECUTOR_RUN_PARAMETERS)
 {
-	NESTED(next_run(EXECUTOR_RUN_ARGUMENTS));
+	RunningQuery running = {query, count, innermost};
+
+	NESTED(&running, next_run(EXECUTOR_RUN_ARGUMENTS));
 	if (!works_until_finish(query))
 		end_statement(true);
 }
@@ -146,7 +177,9 @@ run_executor(EXECUTOR_RUN_PARAMETERS)
 static void
 finish_executor(QueryDesc *query)
 {
-	NESTED(next_finish(query));
+	RunningQuery running = {query, 0, innermost};
+
+	NESTED(&running, next_finish(query));
 	if (works_until_finish(query))
 		end_statement(true);
 }
@@ -156,8 +189,8 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 			ParamListInfo params, QueryEnvironment *environment, DestReceiver *destination,
 			QueryCompletion *completion)
 {
-	NESTED(next_utility(statement, text, read_only, context, params, environment, destination,
-						completion));
+	NESTED(innermost, next_utility(statement, text, read_only, context, params, environment,
+								   destination, completion));
 	end_statement(true);
 }
 

@@ -5,17 +5,43 @@
 #ifndef INFER_PG_STATEMENT_H
 #define INFER_PG_STATEMENT_H
 
+#include "executor/execdesc.h"
+
 #include "base/error.h"
+
+typedef struct Tally
+{
+	int64 calls;
+	int64 cut_answers;
+	int64 lossy_answers;
+	int64 failed_rows;
+} Tally;
+
+/* A query that is inside ExecutorRun or ExecutorFinish. */
+typedef struct RunningQuery
+{
+	const QueryDesc *query;
+	uint64 count; /* the rows asked of this run; 0 for all */
+	const struct RunningQuery *outer;
+} RunningQuery;
 
 extern void statement_install_hooks(void);
 
 /* Raises an error past infer.max_calls_per_statement. */
 extern void statement_count_call(void);
+extern int64 statement_calls_left(void);
 
 /* Each kind is reported in one WARNING as the statement ends. */
 extern void statement_count_cut_answer(void);
 extern void statement_count_lossy_answer(void);
 extern void statement_count_failed_row(const InferError *err);
+
+/* For work that must not be counted. */
+extern Tally statement_tally(void);
+extern void statement_restore_tally(Tally earlier);
+
+/* NULL if that executor is not running. */
+extern const RunningQuery *statement_running_query(const EState *estate);
 
 /* Changes when a statement or a transaction ends, and when a subtransaction aborts. */
 extern uint64 statement_epoch(void);

@@ -1,0 +1,15 @@
+/*
+ * estimate.h
+ *		Keeps the planner from running a model.
+ */
+#ifndef INFER_PG_ESTIMATE_H
+#define INFER_PG_ESTIMATE_H
+
+#include "fmgr.h"
+
+extern void estimate_install_hooks(void);
+
+/* Is the planner making this call, only to estimate from its result? */
+extern bool call_is_for_estimate(FunctionCallInfo fcinfo);
+
+#endif

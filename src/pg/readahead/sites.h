@@ -1,0 +1,52 @@
+/*
+ * sites.h
+ *		Finds the model calls in an expression that can be started early, and when they are reached.
+ */
+#ifndef INFER_PG_SITES_H
+#define INFER_PG_SITES_H
+
+#include "nodes/plannodes.h"
+
+/* A call that the executor is sure to make for a row when all its guards are true. */
+typedef struct Site
+{
+	FuncExpr *call;
+	List *guards;
+
+	/* The same, with the call of each earlier site N replaced by column N + 1 of INNER_VAR. */
+	List *args;
+	List *conditions;
+	Bitmapset *needs; /* those sites, and the ones that they need */
+} Site;
+
+/* The values of a parameterized plan's PARAM_EXEC parameters. */
+typedef struct Binding
+{
+	List *ids;
+	List *values;
+} Binding;
+
+/*
+ * The sites of "quals", checked in order, and of "exprs", evaluated if those pass.  A site comes
+ * after those that it needs.  Returns NIL if no site depends on the row.
+ */
+extern List *sites_find(PlannedStmt *statement, List *quals, Node *exprs);
+
+/* The subqueries that run whenever "expr" does, and have no site of their own. */
+extern List *unguarded_subplans(PlannedStmt *statement, Node *expr);
+
+/*
+ * What a parameterized plan evaluates first on every run, in terms of the row that supplies the
+ * parameters.  NULL if that depends on a table.
+ */
+extern Node *evaluated_per_run(Plan *plan, Binding *binding);
+extern Node *bind_params(Node *node, Binding *binding);
+
+extern bool has_model_call(const void *expr);
+extern bool has_column(const void *expr);
+/* Can it be evaluated an extra time without anyone noticing? */
+extern bool is_repeatable(const void *expr);
+
+extern Expr *make_null_test(Expr *arg, NullTestType type);
+
+#endif

@@ -113,35 +113,6 @@ check_model_name(const char *name)
 						errmsg("a model's name must have 1 to %d bytes", NAMEDATALEN - 1)));
 }
 
-static void
-require_argument(FunctionCallInfo fcinfo, int position, const char *name)
-{
-	if (PG_ARGISNULL(position))
-		ereport(ERROR,
-				(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("\"%s\" must not be null", name)));
-}
-
-static char *
-text_argument(FunctionCallInfo fcinfo, int position, const char *name)
-{
-	require_argument(fcinfo, position, name);
-	return text_to_cstring(PG_GETARG_TEXT_PP(position));
-}
-
-static bool
-flag_argument(FunctionCallInfo fcinfo, int position)
-{
-	return !PG_ARGISNULL(position) && PG_GETARG_BOOL(position);
-}
-
-static void
-require_writable(const char *function)
-{
-	require_preload();
-	PreventCommandIfReadOnly(function);
-	PreventCommandIfParallelMode(function);
-}
-
 /* Puts "model" in the place of "old", if any, and keeps who may call it unless that is given. */
 static void
 register_model(Model *model, Jsonb *options)

@@ -1,0 +1,209 @@
+/*
+ * own_table.c
+ *		The extension's own tables, read and written as C structs.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_extension.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "pg/own_table.h"
+
+#define MAX_COLUMNS 32
+
+Oid
+extension_schema(void)
+{
+	Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
+	Oid schema = InvalidOid;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum(EXTENSION_NAME));
+	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (HeapTupleIsValid(tuple))
+		schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
+	systable_endscan(scan);
+	table_close(extensions, AccessShareLock);
+	return schema;
+}
+
+Oid
+own_relation(const char *name)
+{
+	return get_relname_relid(name, extension_schema());
+}
+
+static bool
+is_our_column(const OwnColumn *ours, Form_pg_attribute column)
+{
+	return namestrcmp(&column->attname, ours->name) == 0 &&
+		   (ours->type == RECORDOID ? type_is_rowtype(column->atttypid)
+									: ours->type == column->atttypid);
+}
+
+static bool
+has_our_columns(const OwnTable *table, TupleDesc row_type)
+{
+	Assert(table->count <= MAX_COLUMNS);
+	if (row_type->natts != table->count)
+		return false;
+	for (int i = 0; i < table->count; i++)
+		if (!is_our_column(&table->columns[i], TupleDescAttr(row_type, i)))
+			return false;
+	return true;
+}
+
+Relation
+own_table_open(const OwnTable *table, LOCKMODE mode)
+{
+	Relation relation = try_table_open(own_relation(table->name), mode);
+
+	if (relation == NULL || !has_our_columns(table, RelationGetDescr(relation)))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("table \"%s\" does not match the loaded library", table->name),
+						errhint("Run ALTER EXTENSION infer UPDATE, and restart the server if a new "
+								"release was installed.")));
+	return relation;
+}
+
+static ItemPointer
+location_of(const OwnTable *table, void *row)
+{
+	return (ItemPointer) ((char *) row + table->location);
+}
+
+static void
+set_field(void *field, Form_pg_attribute column, Datum value)
+{
+	if (column->atttypid == TEXTOID)
+		*(char **) field = TextDatumGetCString(value);
+	else if (column->attlen == -1)
+		*(struct varlena **) field = PG_DETOAST_DATUM_COPY(value);
+	else
+		store_att_byval(field, value, column->attlen);
+}
+
+static Datum
+get_field(const void *field, Form_pg_attribute column)
+{
+	const char *pointer;
+
+	if (column->attlen != -1)
+		return fetch_att(field, true, column->attlen);
+	pointer = *(char *const *) field;
+	return column->atttypid == TEXTOID && pointer != NULL ? CStringGetTextDatum(pointer)
+														  : PointerGetDatum(pointer);
+}
+
+static void *
+row_from_tuple(const OwnTable *table, TupleDesc row_type, HeapTuple tuple)
+{
+	char *row = palloc0(table->row_size);
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+
+	heap_deform_tuple(tuple, row_type, values, nulls);
+	for (int i = 0; i < table->count; i++)
+		if (!nulls[i])
+			set_field(row + table->columns[i].offset, TupleDescAttr(row_type, i), values[i]);
+	*location_of(table, row) = tuple->t_self;
+	return row;
+}
+
+static HeapTuple
+tuple_from_row(const OwnTable *table, TupleDesc row_type, const char *row)
+{
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+
+	for (int i = 0; i < table->count; i++)
+	{
+		values[i] = get_field(row + table->columns[i].offset, TupleDescAttr(row_type, i));
+		nulls[i] = values[i] == 0 && !TupleDescAttr(row_type, i)->attnotnull;
+	}
+	return heap_form_tuple(row_type, values, nulls);
+}
+
+OwnScan
+own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+{
+	Relation relation = own_table_open(table, AccessShareLock);
+	Oid index_oid =
+		index != NULL ? get_relname_relid(index, RelationGetNamespace(relation)) : InvalidOid;
+
+	return (OwnScan){table, relation,
+					 systable_beginscan(relation, index_oid, index != NULL, NULL, nkeys, keys)};
+}
+
+void *
+own_scan_next(OwnScan *scan)
+{
+	HeapTuple tuple = systable_getnext(scan->scan);
+
+	if (!HeapTupleIsValid(tuple))
+		return NULL;
+	return row_from_tuple(scan->table, RelationGetDescr(scan->relation), tuple);
+}
+
+void
+own_scan_end(OwnScan *scan)
+{
+	systable_endscan(scan->scan);
+	table_close(scan->relation, AccessShareLock);
+}
+
+List *
+own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+{
+	OwnScan scan = own_scan_begin(table, index, nkeys, keys);
+	List *rows = NIL;
+	void *row;
+
+	while ((row = own_scan_next(&scan)) != NULL)
+		rows = lappend(rows, row);
+	own_scan_end(&scan);
+	return rows;
+}
+
+void
+own_table_store(const OwnTable *table, Relation relation, void *row)
+{
+	HeapTuple tuple = tuple_from_row(table, RelationGetDescr(relation), row);
+	ItemPointer location = location_of(table, row);
+
+	if (ItemPointerIsValid(location))
+		CatalogTupleUpdate(relation, location, tuple);
+	else
+		CatalogTupleInsert(relation, tuple);
+	*location = tuple->t_self;
+}
+
+void
+own_table_save(const OwnTable *table, void *row)
+{
+	Relation relation = own_table_open(table, RowExclusiveLock);
+
+	own_table_store(table, relation, row);
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+own_table_delete(const OwnTable *table, void *row)
+{
+	Relation relation = own_table_open(table, RowExclusiveLock);
+
+	CatalogTupleDelete(relation, location_of(table, row));
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+}

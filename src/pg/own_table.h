@@ -1,0 +1,76 @@
+/*
+ * own_table.h
+ *		The extension's own tables, read and written as C structs.
+ *
+ * No SQL is involved, so search_path, table privileges, triggers and constraints play no part: the
+ * functions that lead here decide who may do what.  Scans see the latest committed rows, as
+ * PostgreSQL reads its own catalogs.  Indexes must be plain: no expressions and no predicate.
+ */
+#ifndef INFER_PG_OWN_TABLE_H
+#define INFER_PG_OWN_TABLE_H
+
+#include "access/genam.h"
+#include "catalog/pg_type.h"
+#include "utils/rel.h"
+
+#define EXTENSION_NAME "infer"
+
+/*
+ * A text column is a C string in the struct, and any other varlena is a pointer to it.  In a column
+ * that may be null, null is NULL or 0.
+ */
+typedef struct OwnColumn
+{
+	const char *name;
+	Oid type; /* RECORDOID for any composite type */
+	size_t offset;
+} OwnColumn;
+
+#define OWN_COLUMN(row, member, type) \
+	{ \
+		CppAsString(member), type, offsetof(row, member) \
+	}
+
+typedef struct OwnTable
+{
+	const char *name;
+	const OwnColumn *columns; /* in the table's order */
+	int count;
+	size_t row_size;
+	size_t location; /* offset of an ItemPointerData, which is invalid until the row is stored */
+} OwnTable;
+
+#define OWN_TABLE(name, row, columns) \
+	{ \
+		name, columns, lengthof(columns), sizeof(row), offsetof(row, location) \
+	}
+
+typedef struct OwnScan
+{
+	const OwnTable *table;
+	Relation relation;
+	SysScanDesc scan;
+} OwnScan;
+
+/* These two return InvalidOid in a database without the extension. */
+extern Oid extension_schema(void);
+extern Oid own_relation(const char *name);
+
+/* Checks that the table is the one that this library expects. */
+extern Relation own_table_open(const OwnTable *table, LOCKMODE mode);
+
+/* In the order of "index", or of nothing if that is NULL.  Keys name the table's columns. */
+extern OwnScan own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys);
+/* Returns a new struct, or NULL. */
+extern void *own_scan_next(OwnScan *scan);
+extern void own_scan_end(OwnScan *scan);
+/* A whole scan. */
+extern List *own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys);
+
+/* Inserts or updates.  Later scans see the change after a CommandCounterIncrement(). */
+extern void own_table_store(const OwnTable *table, Relation relation, void *row);
+/* These open the table, and make the change visible. */
+extern void own_table_save(const OwnTable *table, void *row);
+extern void own_table_delete(const OwnTable *table, void *row);
+
+#endif

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 
 #include "pg/call/job.h"
+#include "pg/management.h"
 #include "pg/models/directory.h"
 #include "pg/models/files.h"
 #include "pg/models/import.h"

@@ -9,8 +9,9 @@
 #include "cli/command.h"
 
 static const Command *const commands[] = {
-	&run_command,	 &import_command, &inspect_command, &tokenize_command,
-	&render_command, &bench_command,  &serve_command,	NULL,
+	&run_command,	   &import_command,	 &inspect_command,
+	&tokenize_command, &render_command,	 &bench_command,
+	&serve_command,	   &schemas_command, NULL,
 };
 
 static void

@@ -26,7 +26,8 @@ typedef struct Matcher Matcher;
 typedef enum GrammarSyntax
 {
 	GRAMMAR_JSON_SCHEMA,
-	GRAMMAR_REGEX /* which the whole answer must match */
+	GRAMMAR_REGEX,	   /* which the whole answer must match */
+	GRAMMAR_JSON_ITEMS /* the answer is an array of any number of values of the schema */
 } GrammarSyntax;
 
 /*
@@ -38,7 +39,8 @@ extern void grammar_compiler_free(GrammarCompiler *compiler);
 
 /*
  * Returns a reference, which the caller must release.  A text that cannot be enforced fails with
- * INFER_ERR_INVALID_ARGUMENT, INFER_ERR_UNSUPPORTED or INFER_ERR_LIMIT: it is wrong for every row.
+ * INFER_ERR_INVALID_ARGUMENT, INFER_ERR_UNSUPPORTED or INFER_ERR_TOO_COMPLEX: it is wrong for
+ * every row.
  */
 extern Grammar *grammar_compile(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text,
 								InferError *err);

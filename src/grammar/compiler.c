@@ -1,0 +1,182 @@
+/*
+ * compiler.c
+ *		Compiles grammars, and keeps those that were used last.
+ */
+#include "grammar/compiler.h"
+
+#include "base/alloc.h"
+#include "grammar/regex.h"
+#include "grammar/schema.h"
+
+#define MAX_TEXT_BYTES (4 << 20)
+#define MAX_CACHED 64
+#define MAX_CACHED_BYTES ((size_t) 64 << 20)
+
+/* The tokenizer's buffers grow to fit its longest word and its longest text, and then stay. */
+static bool
+warm_tokenizer(GrammarCompiler *compiler, InferError *err)
+{
+	char text[MAX_FORCED];
+
+	for (size_t i = 0; i < sizeof text; i++)
+		text[i] = "\xC3\xA9"[i % 2];
+	return buffer_reserve(&compiler->encoded, 4 * sizeof text * sizeof(Token), err) &&
+		   tokenizer_encode(compiler->tokenizer, (Slice){text, sizeof text}, NULL,
+							&compiler->encoded, err);
+}
+
+GrammarCompiler *
+grammar_compiler_create(const Gguf *gguf, InferError *err)
+{
+	GrammarCompiler *compiler = infer_alloc(1, sizeof *compiler, err);
+
+	if (compiler == NULL)
+		return NULL;
+	list_init(&compiler->cached);
+	if ((compiler->tokenizer = tokenizer_load(gguf, err)) != NULL &&
+		lexicon_build(&compiler->lexicon, compiler->tokenizer, err) &&
+		warm_tokenizer(compiler, err))
+		return compiler;
+	grammar_compiler_free(compiler);
+	return NULL;
+}
+
+static void
+forget_oldest(GrammarCompiler *compiler)
+{
+	Grammar *oldest = LIST_ITEM(compiler->cached.next, Grammar, link);
+
+	list_remove(&oldest->link);
+	compiler->ncached--;
+	compiler->cached_bytes -= oldest->arena.reserved;
+	grammar_release(oldest);
+}
+
+void
+grammar_compiler_free(GrammarCompiler *compiler)
+{
+	if (compiler == NULL)
+		return;
+	while (compiler->ncached > 0)
+		forget_oldest(compiler);
+	arena_free(&compiler->formats.arena);
+	lexicon_free(&compiler->lexicon);
+	buffer_free(&compiler->encoded);
+	tokenizer_free(compiler->tokenizer);
+	infer_free(compiler);
+}
+
+void
+grammar_release(Grammar *grammar)
+{
+	if (grammar == NULL || atomic_fetch_sub(&grammar->references, 1) > 1)
+		return;
+	arena_free(&grammar->arena);
+	infer_free(grammar);
+}
+
+static void
+build_regex(Grammar *grammar, Build *build)
+{
+	Node *node = KEEP(build, Node, 1);
+	Shape *shape = KEEP(build, Shape, 1);
+
+	shape->strings = (Strings){regex_compile(build, grammar->text, true), .max = UNBOUNDED};
+	if (shape->strings.automaton == NULL)
+		build_fail(build, INFER_ERR_INVALID_ARGUMENT,
+				   "no text that can be generated matches regular expression \"%.*s\"",
+				   SLICE_ARGS(grammar->text));
+	node->size = strings_prepare(build, &shape->strings);
+	node->shapes = (Shapes){build_keep(build, &shape, 1, sizeof(Shape *)), 1, 0};
+	grammar->root = node;
+	grammar->width = 1;
+}
+
+static void
+build_schema(Grammar *grammar, Build *build)
+{
+	InferError *err = build->err;
+
+	build->place = build->root = json_parse(grammar->text, "schema", build->kept, err);
+	if (build->root == NULL)
+	{
+		if (err->code != INFER_ERR_OUT_OF_MEMORY)
+			err->code =
+				err->code == INFER_ERR_LIMIT ? INFER_ERR_TOO_COMPLEX : INFER_ERR_INVALID_ARGUMENT;
+		build_abandon(build);
+	}
+	grammar->root = schema_compile(build, &grammar->compiler->formats,
+								   grammar->syntax == GRAMMAR_JSON_ITEMS, &grammar->width);
+}
+
+static bool
+build_grammar(Grammar *grammar, Arena *scratch, InferError *err)
+{
+	Build build = {.kept = &grammar->arena, .scratch = scratch, .err = err};
+
+	if (setjmp(build.escape) != 0)
+		return false;
+	if (grammar->syntax == GRAMMAR_REGEX)
+		build_regex(grammar, &build);
+	else
+		build_schema(grammar, &build);
+	return true;
+}
+
+static Grammar *
+create_grammar(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, InferError *err)
+{
+	Grammar *grammar = infer_alloc(1, sizeof *grammar, err);
+	Arena scratch = {0};
+	bool ok;
+
+	if (grammar == NULL)
+		return NULL;
+	grammar->compiler = compiler;
+	grammar->syntax = syntax;
+	grammar->text = (Slice){arena_copy(&grammar->arena, text, err), text.len};
+	atomic_init(&grammar->references, 1);
+	list_init(&grammar->link);
+	ok = grammar->text.data != NULL && build_grammar(grammar, &scratch, err);
+	arena_free(&scratch);
+	if (ok)
+		return grammar;
+	grammar_release(grammar);
+	return NULL;
+}
+
+static Grammar *
+find_cached(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text)
+{
+	LIST_EACH (Grammar, grammar, &compiler->cached, link)
+		if (grammar->syntax == syntax && slice_equal(grammar->text, text))
+			return grammar;
+	return NULL;
+}
+
+Grammar *
+grammar_compile(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, InferError *err)
+{
+	Grammar *grammar = find_cached(compiler, syntax, text);
+
+	if (text.len > MAX_TEXT_BYTES)
+	{
+		infer_fail(err, INFER_ERR_TOO_COMPLEX, "%s is longer than %d bytes",
+				   syntax == GRAMMAR_REGEX ? "regular expression" : "schema", MAX_TEXT_BYTES);
+		return NULL;
+	}
+	if (grammar == NULL)
+	{
+		if ((grammar = create_grammar(compiler, syntax, text, err)) == NULL)
+			return NULL;
+		compiler->ncached++;
+		compiler->cached_bytes += grammar->arena.reserved;
+	}
+	atomic_fetch_add(&grammar->references, 1);
+	list_remove(&grammar->link);
+	list_append(&compiler->cached, &grammar->link);
+	while (compiler->ncached > MAX_CACHED ||
+		   (compiler->ncached > 1 && compiler->cached_bytes > MAX_CACHED_BYTES))
+		forget_oldest(compiler);
+	return grammar;
+}

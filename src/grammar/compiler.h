@@ -1,0 +1,42 @@
+/*
+ * compiler.h
+ *		The insides of a compiler and of a grammar, which matchers read.
+ */
+#ifndef INFER_GRAMMAR_COMPILER_H
+#define INFER_GRAMMAR_COMPILER_H
+
+#include <stdatomic.h>
+
+#include "base/list.h"
+#include "grammar/formats.h"
+#include "grammar/grammar.h"
+#include "grammar/lexicon.h"
+#include "grammar/shape.h"
+
+/* The most forced text that is handed out at once. */
+#define MAX_FORCED 512
+
+struct GrammarCompiler
+{
+	Tokenizer *tokenizer;
+	ByteBuffer encoded; /* has room for the tokens of any forced text */
+	Lexicon lexicon;
+	FormatCache formats;
+	Link cached; /* grammars, the one used last at the end */
+	int ncached;
+	size_t cached_bytes;
+};
+
+struct Grammar
+{
+	GrammarCompiler *compiler;
+	const Node *root;
+	int width;
+	GrammarSyntax syntax;
+	Slice text;
+	Arena arena;
+	Link link;
+	atomic_int references;
+};
+
+#endif

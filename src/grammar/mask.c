@@ -1,0 +1,238 @@
+/*
+ * mask.c
+ *		The tokens that the machine would read from a state.
+ *
+ * Outside strings few bytes are allowed, and a walk of the trie with the machine ends soon.  Inside
+ * one nearly all tokens are plain, and for those the automaton is enough: a stored mask answers for
+ * free text, and a tight walk for a pattern.
+ */
+#include "grammar/mask.h"
+
+/* With fewer children than this, trying each costs less than asking which bytes can come. */
+#define FEW_CHILDREN 4
+
+typedef struct Walk
+{
+	const Machine *machine;
+	const TrieNode *trie;
+	uint64_t *mask; /* NULL to stop at the first token */
+} Walk;
+
+/* Returns whether it stopped. */
+static bool
+walk_bytes(const Walk *walk, const TrieNode *node, const State *state)
+{
+	const TrieNode *first = walk->trie + node->first_child;
+	bool filtered = node->nchildren >= FEW_CHILDREN;
+	ByteSet bytes = filtered ? machine_next_bytes(state) : (ByteSet){0};
+
+	for (const TrieNode *child = first; child < first + node->nchildren; child++)
+	{
+		State next;
+
+		if ((filtered && !byte_set_holds(&bytes, child->label)) ||
+			!machine_step(walk->machine, state, (char) child->label, &next))
+			continue;
+		if (child->token != NO_TOKEN && walk->mask == NULL)
+			return true;
+		if (child->token != NO_TOKEN)
+			mask_allow(walk->mask, child->token);
+		if (child->nchildren > 0 && walk_bytes(walk, child, &next))
+			return true;
+	}
+	return false;
+}
+
+bool
+can_extend(const Masker *masker, const State *state, Slice text)
+{
+	const TrieNode *trie = masker->lexicon->all;
+	const TrieNode *node = trie;
+
+	for (size_t i = 0; i < text.len && node != NULL; i++)
+		node = trie_child(trie, node, (uint8_t) text.data[i]);
+	return node != NULL && walk_bytes(&(Walk){masker->machine, trie, NULL}, node, state);
+}
+
+typedef struct PlainWalk
+{
+	const Strings *strings;
+	const TrieNode *trie;
+	uint64_t *mask;
+} PlainWalk;
+
+static void
+walk_plain(const PlainWalk *walk, const TrieNode *node, int state, int length)
+{
+	const Strings *strings = walk->strings;
+	const Automaton *automaton = strings->automaton;
+	const uint16_t *row = automaton_row(automaton, state);
+	const int32_t *shortest =
+		strings->shortest + (size_t) MAX_OF(strings->min - length - 1, 0) * automaton->nstates;
+	int room = MIN_OF(strings->max - length - 1, UNBOUNDED - 1);
+	const TrieNode *child = walk->trie + node->first_child;
+
+	for (const TrieNode *end = child + node->nchildren; child < end; child++)
+	{
+		int next = row[alphabet_class(&automaton->alphabet, child->label)];
+
+		if (shortest[next] > room)
+			continue;
+		if (child->token != NO_TOKEN)
+			mask_allow(walk->mask, child->token);
+		if (child->nchildren > 0)
+			walk_plain(walk, child, next, length + 1);
+	}
+}
+
+/* The one state that all plain characters lead to, or DEAD. */
+static int
+after_any_plain(const Automaton *automaton, int state)
+{
+	const Alphabet *alphabet = &automaton->alphabet;
+	int common = automaton_step(automaton, state, ' ');
+
+	for (int span = 0; span < alphabet->nspans; span++)
+	{
+		int32_t character = MAX_OF(alphabet->starts[span], ' ');
+
+		while (!is_plain(character))
+			character++;
+		if (character < alphabet->starts[span + 1] && alphabet->classes[span] != 0 &&
+			automaton_row(automaton, state)[alphabet->classes[span]] != common)
+			return DEAD;
+	}
+	return common;
+}
+
+static bool
+is_free_text(const Automaton *automaton, int state)
+{
+	int next = after_any_plain(automaton, state);
+
+	return automaton->shortest[next] == 0 && after_any_plain(automaton, next) == next;
+}
+
+static const uint64_t *
+plain_tokens(Masker *masker, const Thread *thread)
+{
+	const Lexicon *lexicon = masker->lexicon;
+	const Strings *strings = thread->strings;
+	Outlook outlook = {strings, thread->state, thread->length};
+	int room = strings->max - thread->length;
+	uint64_t *mask;
+
+	if (is_free_text(strings->automaton, thread->state))
+		return lexicon->plain_within + MIN_OF(room, lexicon->longest) * lexicon->nwords;
+	if (room > lexicon->longest + strings->automaton->nstates)
+		outlook.length = MIN_OF(outlook.length, strings->min);
+	for (int i = 0; i < MEMO_COUNT; i++)
+		if (masker->memos[i].strings == strings && masker->memos[i].state == outlook.state &&
+			masker->memos[i].length == outlook.length)
+			return masker->memory + i * lexicon->nwords;
+	mask = memset(masker->memory + masker->oldest * lexicon->nwords, 0,
+				  lexicon->nwords * sizeof(uint64_t));
+	masker->memos[masker->oldest] = outlook;
+	masker->oldest = (masker->oldest + 1) % MEMO_COUNT;
+	walk_plain(&(PlainWalk){strings, lexicon->plain, mask}, lexicon->plain, outlook.state,
+			   outlook.length);
+	return mask;
+}
+
+/* Takes out the tokens that lead along a taken word to where every way on is taken too. */
+static void
+forbid_corner(const Masker *masker, const State *start, Slice word, uint64_t *mask)
+{
+	const TrieNode *trie = masker->lexicon->all;
+	const TrieNode *node = trie;
+	Slice stem = {masker->machine->text + start->start, start->len - start->start};
+	State state = *start;
+	bool open = true;
+
+	if (!slice_starts_with(word, stem))
+		return;
+	for (size_t at = stem.len;
+		 at < word.len && (node = trie_child(trie, node, (uint8_t) word.data[at])) != NULL; at++)
+	{
+		State before = state;
+
+		open = open && machine_step(masker->machine, &before, word.data[at], &state);
+		if (!open && node->token != NO_TOKEN)
+			mask[node->token / 64] &= ~(1ULL << node->token % 64);
+	}
+}
+
+static const uint64_t *
+without_corners(const Masker *masker, const State *state, const Thread *thread,
+				const uint64_t *tokens)
+{
+	size_t nwords = masker->lexicon->nwords;
+	Course course = thread_course(masker->machine, state, thread);
+	Words words = thread->strings->words;
+	State alone = *state;
+	uint64_t *mask;
+
+	if (!course_can_be_cornered(&course))
+		return tokens;
+	mask = memcpy(masker->memory + MEMO_COUNT * nwords, tokens, nwords * sizeof(uint64_t));
+	alone.threads = thread;
+	alone.nthreads = 1;
+	for (int i = 0; i < words.count; i++)
+		forbid_corner(masker, &alone, words.items[i], mask);
+	for (int i = course.last_mark; i != NO_MARK; i = course.marks[i].previous)
+		forbid_corner(masker, &alone,
+					  (Slice){course.text + course.marks[i].start, course.marks[i].len}, mask);
+	return mask;
+}
+
+static void
+add_tokens(uint64_t *restrict mask, const uint64_t *restrict more, size_t nwords)
+{
+	size_t word = 0;
+
+	/* In fours, which -O2 turns into vector instructions. */
+	for (; word + 4 <= nwords; word += 4)
+		for (int i = 0; i < 4; i++)
+			mask[word + i] |= more[word + i];
+	for (; word < nwords; word++)
+		mask[word] |= more[word];
+}
+
+static void
+mask_in_string(Masker *masker, const State *state, uint64_t *mask)
+{
+	const Lexicon *lexicon = masker->lexicon;
+	const TrieNode *other = lexicon->other[state->phase != PHASE_BARE];
+	State listed = *state;
+	Thread *threads = (Thread *) (void *) state->free;
+
+	listed.nthreads = 0;
+	for (const Thread *thread = state->threads; thread < state->threads + state->nthreads; thread++)
+		if (thread->strings->automaton != NULL)
+			add_tokens(mask, without_corners(masker, state, thread, plain_tokens(masker, thread)),
+					   lexicon->nwords);
+	for (const Thread *thread = state->threads; thread < state->threads + state->nthreads; thread++)
+		if (thread->strings->automaton == NULL)
+			threads[listed.nthreads++] = *thread;
+	listed.threads = threads;
+	listed.free = (char *) (threads + listed.nthreads);
+	if (listed.nthreads > 0)
+		walk_bytes(&(Walk){masker->machine, lexicon->all, mask}, lexicon->all, &listed);
+	if (listed.nthreads < state->nthreads)
+		walk_bytes(&(Walk){masker->machine, other, mask}, other, state);
+}
+
+void
+find_mask(Masker *masker, const State *state, uint64_t *mask)
+{
+	const Lexicon *lexicon = masker->lexicon;
+
+	memset(mask, 0, lexicon->nwords * sizeof(uint64_t));
+	if (state_in_string(state) && state->partial == 0)
+		mask_in_string(masker, state, mask);
+	else
+		walk_bytes(&(Walk){masker->machine, lexicon->all, mask}, lexicon->all, state);
+	for (const Twin *twin = lexicon->twins; twin < lexicon->twins + lexicon->ntwins; twin++)
+		if (mask_allows(mask, twin->original))
+			mask_allow(mask, twin->twin);
+}

@@ -1,0 +1,35 @@
+/*
+ * mask.h
+ *		The tokens that the machine would read from a state.
+ */
+#ifndef INFER_GRAMMAR_MASK_H
+#define INFER_GRAMMAR_MASK_H
+
+#include "grammar/lexicon.h"
+#include "grammar/machine.h"
+
+#define MEMO_COUNT 4
+
+/* Everything that decides which plain tokens a string can go on with. */
+typedef struct Outlook
+{
+	const Strings *strings;
+	int state;
+	int length; /* the least that gives the same answer */
+} Outlook;
+
+typedef struct Masker
+{
+	const Lexicon *lexicon;
+	const Machine *machine;
+	uint64_t *memory; /* MEMO_COUNT + 1 masks */
+	Outlook memos[MEMO_COUNT];
+	int oldest;
+} Masker;
+
+/* Leaves out the tokens that end generation. */
+extern void find_mask(Masker *masker, const State *state, uint64_t *mask);
+/* Whether some token that starts with a text goes on past it, from the state after the text. */
+extern bool can_extend(const Masker *masker, const State *state, Slice text);
+
+#endif

@@ -38,7 +38,8 @@ sub read_ahead_node
 			auto_explain.log_verbose = on
 			auto_explain.log_nested_statements = on
 			auto_explain.log_level = info
-			infer.max_tokens = @{[ $options{tiny} ? 10 : 1 ]}
+			infer.max_tokens = @{[ $options{tiny} ? 6 : 1 ]}
+			infer.prefix_cache = off
 			infer.threads = 1
 			max_parallel_workers_per_gather = 0
 			jit = off

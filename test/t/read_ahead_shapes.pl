@@ -22,7 +22,7 @@ sub faults
 	  || (defined $message ? index($on->{messages}, $message) < 0 : $on->{messages} =~ /ERROR/);
 	push @faults, "$on->{left_over} jobs are left" if $on->{left_over};
 	push @faults, 'off is batched' if $off->{width} > 1;
-	return @faults if $kind eq 'failing';
+	return @faults if $kind eq 'wasteful';
 
 	push @faults, "the width is $on->{width}" if ($on->{width} == 1) != ($kind eq 'single');
 	push @faults, "$on->{jobs} jobs, and $off->{jobs} when off"
@@ -30,7 +30,7 @@ sub faults
 	return @faults;
 }
 
-my (undef, @shapes) = split /^-- (.+): (batched|growing|single|failing)(?: (\d+))?(?: \/(.+)\/)?\n/m,
+my (undef, @shapes) = split /^-- (.+): (batched|growing|single|wasteful)(?: (\d+))?(?: \/(.+)\/)?\n/m,
   slurp_file('test/t/read_ahead/shapes.sql');
 
 while (my ($name, $kind, $jobs, $message, $statements) = splice @shapes, 0, 5)

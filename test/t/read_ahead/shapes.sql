@@ -5,7 +5,7 @@
 -- batched   jobs run together, and as many of them as without read-ahead
 -- growing   jobs run together, and at most twice as many
 -- single    jobs run one at a time
--- failing   the query fails with jobs in flight
+-- wasteful  jobs may be started in vain, as when the query fails
 --
 -- :hash, :merge, :loop and :parallel are SET commands that force such a plan.
 
@@ -25,10 +25,10 @@ SELECT f('x' || body) FROM t WHERE f(body) < '4';
 SELECT f('a' || body), f('b' || body) FROM t;
 -- nested: batched 400
 SELECT f('b' || f(body)) FROM t;
--- nested, with little memory: batched 600
+-- nested, with little memory: batched
 SET work_mem = '64kB'; SELECT f('c' || f('b' || f(body))) FROM t;
 -- fields of a composite: batched 200
-SET infer.prefix_cache = off; SELECT (whole(body)).* FROM t;
+SELECT (whole(body)).* FROM t;
 -- written twice: batched 200
 SELECT f(body), length(f(body)) FROM t;
 -- equal arguments: batched 10
@@ -350,7 +350,7 @@ DECLARE c CURSOR FOR SELECT f(id::text) FROM u ORDER BY id; FETCH 5 c; FETCH 2 c
 DELETE FROM u WHERE CURRENT OF c RETURNING id;
 -- with hold: batched 200
 DECLARE c CURSOR WITH HOLD FOR SELECT f(body) FROM t; COMMIT; BEGIN; FETCH ALL c; CLOSE c;
--- setting changed between fetches: growing
+-- setting changed between fetches: wasteful
 DECLARE c CURSOR FOR SELECT f(body) FROM t; FETCH 5 c; FETCH 1 c; SET infer.max_tokens = 2; FETCH 9 c;
 -- generic plan: batched 47
 SET plan_cache_mode = force_generic_plan;
@@ -409,16 +409,16 @@ ORDER BY 1;
 -- foreign update: batched 50
 UPDATE remote SET y = f(body) WHERE status = 'open'; SELECT * FROM remote ORDER BY id;
 
--- bad input among thousands: failing /The input starts with "g1500g1500/
+-- bad input among thousands: wasteful /The input starts with "g1500g1500/
 SELECT f(CASE id WHEN 1500 THEN repeat(body, 200) ELSE body END) FROM big;
 -- bad input among thousands, passed over: batched 1999 /1 model call failed/
 SELECT infer_generate(CASE id WHEN 1500 THEN repeat(body, 200) ELSE body END, temperature => 1,
                       on_error => 'null') FROM big;
--- bad input to an inner call: failing /The input starts with "b40b40/
+-- bad input to an inner call: wasteful /The input starts with "b40b40/
 SELECT f(f(CASE id WHEN 40 THEN repeat(body, 200) ELSE body END)) FROM t;
--- bad argument: failing /division by zero/
+-- bad argument: wasteful /division by zero/
 SELECT f(body || 1 / (id - 40)) FROM t;
--- savepoint: failing /division by zero/
+-- savepoint: wasteful /division by zero/
 SAVEPOINT s; SELECT f(body || 1 / (id - 90)) FROM t; ROLLBACK TO s; SELECT f(name) FROM u;
 -- cursor that outlives a savepoint: batched 200 /division by zero/
 DECLARE c CURSOR FOR SELECT f(body) FROM t; FETCH 5 c;

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/engine_options.h"
 #include "cli/session.h"
+#include "engine/job/kinds.h"
 
 typedef struct Bench
 {
@@ -32,7 +33,8 @@ step(Engine *engine)
 	engine_step(engine);
 	while ((job = engine_next_update(engine)) != NULL)
 	{
-		answer_consume(&job->answer);
+		while (job_next_output(job).len > 0)
+			;
 		nfinished += job->finished;
 		if (job->finished)
 			job_free(job);
@@ -61,7 +63,8 @@ submit_made_up(Bench *bench, int id, int nprompt, int max_tokens, InferError *er
 		if (!buffer_append(prompt, &token, sizeof token, err))
 			return false;
 	}
-	job = job_create(&request, (Token *) prompt->data, nprompt, vocabulary, err);
+	job = text_job_create(&(JobSource){&request, info->tokenizer, (Token *) prompt->data, nprompt},
+						  err);
 	if (job != NULL)
 		job->origin.job = id;
 	return session_submit(session, job, err);

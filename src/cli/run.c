@@ -16,11 +16,9 @@ print_answer(Engine *engine)
 	while (engine_step(engine))
 		while ((job = engine_next_update(engine)) != NULL)
 		{
-			Slice text = job_due_text(job);
-
-			(void) fwrite(text.data, 1, text.len, stdout);
+			for (Slice text; (text = job_next_output(job)).len > 0;)
+				(void) fwrite(text.data, 1, text.len, stdout);
 			(void) fflush(stdout);
-			answer_consume(&job->answer);
 			if (job->finished)
 				job_free(job);
 		}

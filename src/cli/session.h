@@ -5,7 +5,7 @@
 #ifndef INFER_SESSION_H
 #define INFER_SESSION_H
 
-#include "engine/prompter.h"
+#include "engine/prompt/prompter.h"
 
 typedef struct Session
 {

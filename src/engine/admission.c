@@ -154,7 +154,7 @@ start(Scheduler *scheduler, Job *job)
 {
 	if (job->state == WIRE_JOB_WAITING)
 	{
-		job->usage.cached_tokens = job->sequence.ncomputed;
+		job->usage.cached_tokens = MIN_OF(job->sequence.ncomputed, job->usage.prompt_tokens);
 		scheduler->counters.prompt_tokens += job->usage.prompt_tokens;
 		scheduler->counters.cached_tokens += job->usage.cached_tokens;
 	}
@@ -184,7 +184,15 @@ displace_for(Scheduler *scheduler, const Job *job)
 static uint64_t
 headroom(const Scheduler *scheduler)
 {
-	return scheduler->nrunning * sequence_bytes(scheduler->cache, 1) / 2;
+	return scheduler->nrunning * sequence_bytes(scheduler->cache, 1, 1) / 2;
+}
+
+static OpenResult
+try_to_open(Scheduler *scheduler, Job *job)
+{
+	if (job->kind->prepare != NULL && !job->kind->prepare(job))
+		return SEQUENCE_BEHIND;
+	return sequence_open(scheduler->cache, &job->sequence, headroom(scheduler));
 }
 
 void
@@ -200,7 +208,7 @@ scheduler_admit(Scheduler *scheduler, int budget)
 	grow_running_jobs(scheduler);
 	while ((job = next_to_start(scheduler, budget)) != NULL)
 	{
-		OpenResult result = sequence_open(scheduler->cache, &job->sequence, headroom(scheduler));
+		OpenResult result = try_to_open(scheduler, job);
 
 		if (result == SEQUENCE_OPENED)
 			start(scheduler, job);

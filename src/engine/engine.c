@@ -189,19 +189,21 @@ engine_submit(Engine *engine, Job *job, InferError *err)
 {
 	uint64_t capacity = engine->cache.tree.pool.capacity;
 
+	if (job->kind->begin != NULL)
+		job->kind->begin(job);
 	if (job->finished)
 	{
 		scheduler_note_update(&engine->scheduler, job);
 		return true;
 	}
-	job->kv_bytes = sequence_bytes(&engine->cache, job_longest(job));
+	job->kv_bytes = sequence_bytes(&engine->cache, job->longest, job->sequence.nfixed);
 	if (job->kv_bytes <= capacity)
 		return scheduler_add(&engine->scheduler, job, err);
 	infer_fail(err, INFER_ERR_CACHE_TOO_SMALL, "the request cannot fit the KV cache");
 	infer_detail(err,
 				 "Its prompt and answer can reach %d tokens, which take %" PRIu64
 				 " MB, but the cache has %" PRIu64 " MB.",
-				 job_longest(job) + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE), capacity / MEGABYTE);
+				 job->longest + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE), capacity / MEGABYTE);
 	return infer_hint(err, "Raise infer.kv_cache_size, or lower max_tokens.");
 }
 
@@ -241,12 +243,9 @@ note_step_time(Engine *engine, double started)
 static void
 fill_batch(Engine *engine)
 {
-	const Vocabulary *vocabulary = tokenizer_vocabulary(engine->info.tokenizer);
-
 	engine->batch.nrows = engine->batch.npicks = 0;
 	for (int i = 0; i < engine->plan.nentries; i++)
-		job_add_rows(engine->plan.entries[i].job, engine->plan.entries[i].nrows, vocabulary,
-					 &engine->batch);
+		job_add_rows(engine->plan.entries[i].job, engine->plan.entries[i].nrows, &engine->batch);
 }
 
 static void
@@ -260,14 +259,13 @@ take_results(Engine *engine)
 	for (int i = 0; i < engine->plan.nentries; i++)
 	{
 		Job *job = engine->plan.entries[i].job;
+		int output_before = job->usage.output_tokens;
 
 		end_row += engine->plan.entries[i].nrows;
 		sequence_advance(&engine->cache, &job->sequence, engine->plan.entries[i].nrows);
 		for (; pick < batch->picks + batch->npicks && pick->row < end_row; pick++)
-		{
-			job_take_pick(job, pick, batch->rows[pick->row].position, engine->info.tokenizer);
-			scheduler->counters.output_tokens += pick->sampling != NULL;
-		}
+			job->kind->take_pick(job, pick, batch->rows[pick->row].position);
+		scheduler->counters.output_tokens += job->usage.output_tokens - output_before;
 		if (job_is_decoding(job))
 			job->state = WIRE_JOB_DECODE;
 		scheduler_note_update(scheduler, job);

@@ -8,7 +8,7 @@
 #ifndef INFER_ENGINE_H
 #define INFER_ENGINE_H
 
-#include "engine/job.h"
+#include "engine/job/job.h"
 
 #define ENGINE_MAX_WINDOW 4096
 

@@ -93,11 +93,10 @@ plan_prompts(Planner *planner, Client *client, int share)
 		Job *job = client->cursor;
 		PlanEntry *entry = entry_for(planner->plan, job);
 		int ready = sequence_ready(planner->scheduler->cache, &job->sequence) - entry->nrows;
-		int nrows = MIN_OF(ready, share);
+		int unpicked = MAX_OF(job->first_pick - job->sequence.ncomputed - entry->nrows, 0);
+		int nrows = MIN_OF(MIN_OF(ready, share), unpicked + planner->picks_left);
 
-		if (job_is_scoring(job))
-			nrows = MIN_OF(nrows, planner->picks_left);
-		planner->picks_left -= job_is_scoring(job) ? nrows : nrows == ready;
+		planner->picks_left -= MAX_OF(nrows - unpicked, 0);
 		planner->rows_left -= nrows;
 		share -= nrows;
 		entry->nrows += nrows;

@@ -15,7 +15,7 @@ prefix_tree_open(PrefixTree *tree, const KvLayout *layout, int fd, uint64_t capa
 				 InferError *err)
 {
 	*tree = (PrefixTree){0};
-	list_init(&tree->roots);
+	list_init(&tree->roots.list);
 	for (int tier = 0; tier < KV_TIERS; tier++)
 		list_init(&tree->idle[tier]);
 	if (!kv_pool_open(&tree->pool, layout, fd, capacity, err))
@@ -32,7 +32,7 @@ prefix_tree_close(PrefixTree *tree)
 	tree->nodes = NULL;
 }
 
-static Link *
+static Children *
 children_of(PrefixTree *tree, Node *parent)
 {
 	return parent != NULL ? &parent->children : &tree->roots;
@@ -55,7 +55,7 @@ prefix_tree_continue(PrefixTree *tree, Node *parent, uint64_t scope, const Token
 {
 	Continuation best = {0};
 
-	LIST_EACH (Node, child, children_of(tree, parent), sibling)
+	LIST_EACH (Node, child, &children_of(tree, parent)->list, sibling)
 	{
 		int common = child->scope == scope ? common_length(child, tokens, ntokens) : 0;
 		int computed = MIN_OF(common, child->ncomputed);
@@ -112,7 +112,9 @@ discard(PrefixTree *tree, Node *node, KvTier tier)
 	free_holding(tree, node, KV_RECENT);
 	if (tier == KV_RECENT)
 		return;
-	assert(list_is_empty(&node->children));
+	assert(node->children.count == 0);
+	if (!list_is_empty(&node->sibling))
+		children_of(tree, node->parent)->count--;
 	list_remove(&node->sibling);
 	free_holding(tree, node, KV_STORED);
 }
@@ -152,20 +154,56 @@ take_page(PrefixTree *tree, KvTier tier)
 	return page;
 }
 
+/* Whoever uses a node uses its parent too, so all beneath an idle node is idle. */
+static void
+discard_subtree(PrefixTree *tree, Node *top)
+{
+	const Node *above = top->parent;
+
+	for (Node *node = top; node != above;)
+	{
+		Node *parent = node->parent;
+
+		if (node->children.count > 0)
+		{
+			node = LIST_ITEM(node->children.list.next, Node, sibling);
+			continue;
+		}
+		discard(tree, node, KV_STORED);
+		node = parent;
+	}
+}
+
+static void
+adopt(PrefixTree *tree, Node *node)
+{
+	Children *children = children_of(tree, node->parent);
+
+	list_append(&children->list, &node->sibling);
+	if (++children->count <= MAX_IDLE_CHILDREN)
+		return;
+	LIST_EACH (Node, child, &children->list, sibling)
+		if (child->tiers[KV_STORED].users == 0)
+		{
+			discard_subtree(tree, child);
+			return;
+		}
+}
+
 Node *
 prefix_tree_add(PrefixTree *tree, Node *parent, uint64_t scope, bool is_private)
 {
 	int32_t page = take_page(tree, KV_STORED);
 	Node *node = &tree->nodes[page];
 
-	*node = (Node){.tiers = {{.page = page}, {.page = NO_PAGE}}, .scope = scope};
+	*node = (Node){.tiers = {{.page = page}, {.page = NO_PAGE}}, .scope = scope, .parent = parent};
 	list_init(&node->tiers[KV_STORED].idle);
 	list_init(&node->tiers[KV_RECENT].idle);
-	list_init(&node->children);
+	list_init(&node->children.list);
 	list_init(&node->sibling);
-	if (!is_private)
-		list_append(children_of(tree, parent), &node->sibling);
 	prefix_tree_use(tree, node, KV_STORED);
+	if (!is_private)
+		adopt(tree, node);
 	return node;
 }
 
@@ -201,6 +239,8 @@ prefix_tree_release(PrefixTree *tree, Node *node, KvTier tier, bool keep)
 	holding->released = clock_seconds();
 	list_append(&tree->idle[tier], &holding->idle);
 	tree->nidle[tier]++;
+	list_remove(&node->sibling);
+	list_append(&children_of(tree, node->parent)->list, &node->sibling);
 }
 
 void

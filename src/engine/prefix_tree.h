@@ -6,6 +6,9 @@
  * is shared, so a page that is being written has one user.  Pages that nobody uses stay, for
  * their prefix, until their memory is needed.  A sequence lets go of its path from the leaf up,
  * so the least recently used node is always a leaf.
+ *
+ * The rows of a scan all part from their common prefix in one page.  So a node keeps only so many
+ * idle children: that bounds each search, and what a scan can push out of the cache.
  */
 #ifndef INFER_PREFIX_TREE_H
 #define INFER_PREFIX_TREE_H
@@ -13,6 +16,14 @@
 #include "base/list.h"
 #include "engine/kv_pool.h"
 #include "text/tokenizer.h"
+
+#define MAX_IDLE_CHILDREN 1024
+
+typedef struct Children
+{
+	Link list; /* least recently used first */
+	int count;
+} Children;
 
 /* A node's page in one tier. */
 typedef struct Holding
@@ -31,15 +42,16 @@ typedef struct Node
 	int ntokens;
 	int ncomputed; /* the tokens after these are still waiting for their keys and values */
 	bool popular;  /* a second sequence wanted it, so its recent page is worth keeping */
-	Link sibling;  /* in no list if the node is private */
-	Link children;
+	struct Node *parent;
+	Link sibling; /* in no list if the node is private */
+	Children children;
 } Node;
 
 typedef struct PrefixTree
 {
 	KvPool pool;
 	Node *nodes; /* by stored page */
-	Link roots;
+	Children roots;
 	Link idle[KV_TIERS]; /* of Holding, least recently used first */
 	int nused[KV_TIERS];
 	int nidle[KV_TIERS];

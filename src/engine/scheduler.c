@@ -47,6 +47,7 @@ scheduler_add(Scheduler *scheduler, Job *job, InferError *err)
 	list_append(&job->client->waiting, &job->in_client);
 	scheduler->kv_wanted += job->kv_bytes;
 	scheduler->counters.requests++;
+	scheduler->counters.output_tokens += job->usage.output_tokens; /* forced from the start */
 	scheduler_note_update(scheduler, job);
 	return true;
 }

@@ -8,7 +8,7 @@
 #ifndef INFER_SCHEDULER_H
 #define INFER_SCHEDULER_H
 
-#include "engine/job.h"
+#include "engine/job/job.h"
 
 /* Exists while it has jobs.  Both of its lists are oldest first. */
 typedef struct Client

@@ -7,7 +7,7 @@
  * computed, which is how a job that arrives with it knows to wait rather than repeat the work.
  *
  * With a window, a step never takes a sequence across a window's end, so it needs the recent
- * pages of one window at a time.
+ * pages of one window at a time, or of all that it may be rewound into.
  */
 #include "engine/sequence.h"
 
@@ -35,10 +35,21 @@ page_bytes(const KvCache *cache, int nstored, int nrecent)
 }
 
 uint64_t
-sequence_bytes(const KvCache *cache, int ntokens)
+sequence_bytes(const KvCache *cache, int ntokens, int nfixed)
 {
-	return page_bytes(cache, count_pages(ntokens),
-					  count_pages(MIN_OF(ntokens, cache->layout.window)));
+	int window = cache->layout.window;
+	int nrecent = window > 0 ? window + MAX_OF(ntokens - nfixed, 0) : 0;
+
+	return page_bytes(cache, count_pages(ntokens), count_pages(MIN_OF(ntokens, nrecent)));
+}
+
+/* Of the first "length" tokens, how many this page holds for others to find. */
+static int
+shared_in_page(const Sequence *sequence, int page, int length)
+{
+	int nshared = sequence->is_private ? 0 : MIN_OF(length, sequence->nfixed);
+
+	return MAX_OF(MIN_OF(nshared - page * PAGE_TOKENS, PAGE_TOKENS), 0);
 }
 
 int
@@ -55,14 +66,15 @@ recent_pages_missing(const KvCache *cache, const Sequence *sequence)
 {
 	if (cache->layout.window == 0)
 		return 0;
-	return count_pages(sequence->ncomputed + sequence_ready(cache, sequence)) -
-		   sequence->end_recent;
+	return MAX_OF(count_pages(sequence->ncomputed + sequence_ready(cache, sequence)) -
+					  sequence->end_recent,
+				  0);
 }
 
 static uint64_t
 bytes_missing(const KvCache *cache, const Sequence *sequence)
 {
-	return page_bytes(cache, count_pages(sequence->ntokens) - sequence->npages,
+	return page_bytes(cache, MAX_OF(count_pages(sequence->ntokens) - sequence->npages, 0),
 					  recent_pages_missing(cache, sequence));
 }
 
@@ -72,7 +84,7 @@ record_tokens(const KvCache *cache, const Sequence *sequence, int page)
 	Node *node = node_at(cache, sequence, page);
 	size_t first = (size_t) page * PAGE_TOKENS;
 
-	node->ntokens = MIN_OF(sequence->ntokens - (int) first, PAGE_TOKENS);
+	node->ntokens = shared_in_page(sequence, page, sequence->ntokens);
 	memcpy(node->tokens, sequence->tokens + first, node->ntokens * sizeof(Token));
 	node->popular |= (int) first < sequence->npopular;
 }
@@ -86,8 +98,9 @@ sequence_reserve(KvCache *cache, Sequence *sequence)
 		record_tokens(cache, sequence, sequence->npages - 1);
 	for (int page = sequence->npages; page < count_pages(sequence->ntokens); page++)
 	{
-		Node *node = prefix_tree_add(&cache->tree, node_at(cache, sequence, page - 1),
-									 sequence->scope, sequence->is_private);
+		Node *node =
+			prefix_tree_add(&cache->tree, node_at(cache, sequence, page - 1), sequence->scope,
+							shared_in_page(sequence, page, sequence->ntokens) == 0);
 
 		sequence->pages[KV_STORED][sequence->npages++] = node->tiers[KV_STORED].page;
 		record_tokens(cache, sequence, page);
@@ -107,19 +120,19 @@ static bool
 match_prefix(KvCache *cache, Sequence *sequence, int *nmatched)
 {
 	Continuation next = {.computed = PAGE_TOKENS};
+	int wanted = MIN_OF(sequence->ntokens - 1, sequence->nfixed);
 
 	*nmatched = 0;
 	for (int page = 0; next.computed == PAGE_TOKENS; page++)
 	{
-		next =
-			prefix_tree_continue(&cache->tree, next.node, sequence->scope,
-								 sequence->tokens + *nmatched, sequence->ntokens - 1 - *nmatched);
+		next = prefix_tree_continue(&cache->tree, next.node, sequence->scope,
+									sequence->tokens + *nmatched, wanted - *nmatched);
 		if (next.node != NULL)
 			sequence->pages[KV_STORED][page] = next.node->tiers[KV_STORED].page;
 		*nmatched += next.computed;
 	}
 	return next.promised - next.computed >= WORTH_WAITING_FOR ||
-		   (next.promised == PAGE_TOKENS && sequence->ntokens - *nmatched > WORTH_WAITING_FOR);
+		   (next.promised == PAGE_TOKENS && wanted - *nmatched >= WORTH_WAITING_FOR);
 }
 
 /* A sequence can resume inside a window only as far as that window's F16 pages are still held. */
@@ -200,12 +213,6 @@ sequence_open(KvCache *cache, Sequence *sequence, uint64_t headroom)
 	return SEQUENCE_OPENED;
 }
 
-static bool
-is_worth_keeping(const Sequence *sequence, const Node *node)
-{
-	return !sequence->is_private && node->ncomputed > 0;
-}
-
 static void
 release_recent_pages(KvCache *cache, Sequence *sequence, bool only_keep_popular)
 {
@@ -214,8 +221,7 @@ release_recent_pages(KvCache *cache, Sequence *sequence, bool only_keep_popular)
 		Node *node = node_at(cache, sequence, page);
 
 		prefix_tree_release(&cache->tree, node, KV_RECENT,
-							is_worth_keeping(sequence, node) &&
-								(node->popular || !only_keep_popular));
+							node->ncomputed > 0 && (node->popular || !only_keep_popular));
 	}
 	sequence->first_recent = sequence->end_recent;
 }
@@ -228,9 +234,17 @@ sequence_advance(KvCache *cache, Sequence *sequence, int ntokens)
 	sequence->ncomputed += ntokens;
 	for (int page = first_page; page < count_pages(sequence->ncomputed); page++)
 		node_at(cache, sequence, page)->ncomputed =
-			MIN_OF(sequence->ncomputed - page * PAGE_TOKENS, PAGE_TOKENS);
-	if (cache->layout.window > 0 && sequence->ncomputed % cache->layout.window == 0)
+			shared_in_page(sequence, page, sequence->ncomputed);
+	if (cache->layout.window > 0 && sequence->ncomputed % cache->layout.window == 0 &&
+		sequence->ncomputed <= sequence->nfixed)
 		release_recent_pages(cache, sequence, true);
+}
+
+void
+sequence_rewind(Sequence *sequence, int length)
+{
+	sequence->ntokens = length;
+	sequence->ncomputed = MIN_OF(sequence->ncomputed, length);
 }
 
 /* The last window is kept whole: a conversation's next turn goes on from there. */
@@ -243,7 +257,7 @@ sequence_close(KvCache *cache, Sequence *sequence)
 		Node *node = node_at(cache, sequence, page);
 
 		node->ntokens = node->ncomputed;
-		prefix_tree_release(&cache->tree, node, KV_STORED, is_worth_keeping(sequence, node));
+		prefix_tree_release(&cache->tree, node, KV_STORED, node->ncomputed > 0);
 	}
 	sequence->ncomputed = sequence->npages = sequence->npopular = 0;
 	sequence->first_recent = sequence->end_recent = 0;

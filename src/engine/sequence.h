@@ -20,6 +20,7 @@ typedef struct Sequence
 {
 	Token *tokens;
 	int ntokens;
+	int nfixed; /* it may be rewound to this length, so the cache has only what lies before */
 	uint64_t scope;
 	bool is_private; /* neither uses a cached prefix nor leaves one */
 
@@ -40,7 +41,7 @@ typedef enum OpenResult
 } OpenResult;
 
 /* The most that a sequence of this length ever uses. */
-extern uint64_t sequence_bytes(const KvCache *cache, int ntokens);
+extern uint64_t sequence_bytes(const KvCache *cache, int ntokens, int nfixed);
 
 /*
  * Takes what is cached of all its tokens but the last, whose logits are needed, and reserves
@@ -52,6 +53,8 @@ extern bool sequence_reserve(KvCache *cache, Sequence *sequence);
 /* How many tokens the next step may compute, once they are reserved. */
 extern int sequence_ready(const KvCache *cache, const Sequence *sequence);
 extern void sequence_advance(KvCache *cache, Sequence *sequence, int ntokens);
+/* Forgets its tokens past a length of at least nfixed, and keeps their pages for the next ones. */
+extern void sequence_rewind(Sequence *sequence, int length);
 /* What it has computed stays in the cache.  It may be opened again. */
 extern void sequence_close(KvCache *cache, Sequence *sequence);
 

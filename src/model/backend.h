@@ -32,14 +32,21 @@ typedef struct SeenToken
 typedef struct Pick
 {
 	int row;
-	const WireSampling *sampling; /* how to choose "token"; NULL to score the one given */
+
+	/* Either a token is chosen, */
+	const WireSampling *sampling;
 	uint64_t noise_key;
 	const SeenToken *seen; /* to be penalized */
 	int nseen;
 	const int32_t *banned;
 	int nbanned;
+	const uint64_t *allowed; /* a bit for each token, or NULL for all */
 	int32_t token;
-	float logprob; /* set if sampling is NULL */
+
+	/* or, if "sampling" is NULL, some are scored. */
+	const int32_t *scored;
+	int nscored;
+	float *logprobs;
 } Pick;
 
 /* One step's work.  Picks are in the order of their rows. */

@@ -100,6 +100,27 @@ check_stop_strings(Slice list, InferError *err)
 	return true;
 }
 
+/* Each of these could leave an answer that does not fit its schema or pattern. */
+static bool
+check_constraints(const WireRequest *request, InferError *err)
+{
+	bool has_schema = request->fields[WIRE_SCHEMA].data != NULL;
+	bool has_regex = request->fields[WIRE_REGEX].data != NULL;
+	const char *conflict = NULL;
+
+	if (has_schema && has_regex)
+		conflict = "regex";
+	else if (request->fields[WIRE_STOP].len > 0)
+		conflict = "stop";
+	else if ((request->params.flags & WIRE_IGNORE_EOS) != 0)
+		conflict = "ignore_eos";
+	if (conflict == NULL || !(has_schema || has_regex))
+		return true;
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "option \"%s\" cannot be used with %s", conflict,
+			   has_schema ? "a schema" : "option \"regex\"");
+	return infer_hint(err, "Leave it out: a structured answer ends where its form does.");
+}
+
 bool
 wire_request_check(const WireRequest *request, InferError *err)
 {
@@ -115,5 +136,5 @@ wire_request_check(const WireRequest *request, InferError *err)
 		   check_range("repeat_penalty", sampling->repeat_penalty, 0.125, 8, err) &&
 		   check_range("presence_penalty", sampling->presence_penalty, -100, 100, err) &&
 		   check_range("frequency_penalty", sampling->frequency_penalty, -100, 100, err) &&
-		   check_stop_strings(request->fields[WIRE_STOP], err);
+		   check_stop_strings(request->fields[WIRE_STOP], err) && check_constraints(request, err);
 }

@@ -89,10 +89,16 @@ rig_step(Rig *rig)
 			outcome->first_token_step = engine_status(rig->engine).counters.steps;
 		outcome->usage = job->usage;
 		outcome->finished = job->finished;
-		memcpy(outcome->output, job->sequence.tokens + job->usage.prompt_tokens,
-			   job->usage.output_tokens * sizeof(Token));
-		if (job_due_text(job).len > 0)
-			answer_consume(&job->answer);
+		if (wire_kind_generates(job->params.kind))
+			memcpy(outcome->output, job->sequence.tokens + job->usage.prompt_tokens,
+				   job->usage.output_tokens * sizeof(Token));
+		for (Slice bytes; (bytes = job_next_output(job)).len > 0; outcome->nbytes += bytes.len)
+		{
+			assert_true(outcome->nbytes + bytes.len <= sizeof outcome->bytes);
+			memcpy(outcome->bytes + outcome->nbytes, bytes.data, bytes.len);
+		}
+		if (job->failure != NULL)
+			outcome->failure = *job->failure;
 		if (job->finished)
 			job_free(job);
 	}

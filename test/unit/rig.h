@@ -7,7 +7,7 @@
 #ifndef INFER_RIG_H
 #define INFER_RIG_H
 
-#include "engine/prompter.h"
+#include "engine/prompt/prompter.h"
 #include "test/unit/random_model.h"
 
 #define RIG_JOBS 400
@@ -18,6 +18,9 @@ typedef struct Outcome
 	WireUsage usage; /* so far */
 	uint64_t first_token_step;
 	Token output[RANDOM_CONTEXT];
+	char bytes[RANDOM_CONTEXT * 16]; /* that were sent */
+	size_t nbytes;
+	InferError failure; /* whose message is empty if there was none */
 } Outcome;
 
 typedef struct Rig

@@ -4,7 +4,7 @@
  */
 #include <utf8proc.h>
 
-#include "engine/answer.h"
+#include "engine/job/answer.h"
 #include "test/unit/support.h"
 
 #define BAD "\xEF\xBF\xBD"

@@ -1,6 +1,6 @@
 /*
  * test_invariance.c
- *		Seeded crowds of jobs, under every kind of pressure, get the tokens that each gets alone.
+ *		Seeded crowds of jobs, under every kind of pressure, get the answers that each gets alone.
  *		No step among them allocates.
  */
 #include <stdatomic.h>
@@ -61,6 +61,27 @@ typedef struct Crowd
 	bool cancelled[CROWD];
 } Crowd;
 
+static void
+ask_for_labels(WireRequest *request, int variant)
+{
+	request->params.kind = variant % 2 == 0 ? WIRE_CLASSIFY : WIRE_SCORES;
+	request->params.flags &= ~(WIRE_RAW | WIRE_IGNORE_EOS);
+	request->fields[WIRE_INPUT].len %= 50;
+	request->fields[WIRE_LABELS] = slice_of(
+		variant % 3 == 0 ? "[\"x\", \"y\"]" : "[\"ab\", \"abcdef\", \"abd\", \"bad\", \"bed\"]");
+}
+
+static void
+ask_for_json(WireRequest *request)
+{
+	request->params.flags = (request->params.flags & ~WIRE_IGNORE_EOS) | WIRE_CLOSE;
+	request->params.sampling.max_tokens = LONGEST_ANSWER;
+	request->fields[WIRE_SCHEMA] =
+		slice_of("{\"type\": \"object\", \"required\": [\"first\", \"second\"], \"properties\": "
+				 "{\"first\": {\"type\": \"string\", \"maxLength\": 9}, \"second\": {\"type\": "
+				 "\"array\"}}}");
+}
+
 /* A prompt begins as one of three texts, and may part from it anywhere. */
 static void
 invent_request(Crowd *crowd, int id)
@@ -79,6 +100,10 @@ invent_request(Crowd *crowd, int id)
 	if (id % 2 == 0)
 		request->params.sampling = (WireSampling){
 			id, 1.2f, 40, 0.95f, 0.01f, 1.1f, 0.2f, 0.1f, request->params.sampling.max_tokens};
+	if (id % 5 == 1)
+		ask_for_labels(request, id / 5);
+	else if (id % 5 == 2)
+		ask_for_json(request);
 }
 
 static bool
@@ -143,12 +168,16 @@ compare_with_alone(const Crowd *crowd, const Rig *together, Rig *alone)
 	for (int id = 0; id < CROWD; id++)
 	{
 		WireRequest request = crowd->requests[id];
+		const Outcome *got = &together->outcomes[id];
+		const Outcome *expected;
 
 		request.params.flags |= WIRE_NO_PREFIX_CACHE;
-		assert_int_equal(together->outcomes[id].finished, !crowd->cancelled[id]);
-		if (!crowd->cancelled[id])
-			assert_memory_equal(together->outcomes[id].output, rig_run(alone, id, &request)->output,
-								sizeof together->outcomes[id].output);
+		assert_int_equal(got->finished, !crowd->cancelled[id]);
+		if (crowd->cancelled[id])
+			continue;
+		expected = rig_run(alone, id, &request);
+		assert_memory_equal(got->output, expected->output, sizeof got->output);
+		assert_memory_equal(got->bytes, expected->bytes, sizeof got->bytes);
 	}
 }
 

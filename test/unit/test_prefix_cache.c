@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/job/kinds.h"
 #include "test/unit/rig.h"
 
 #define PAGE_BYTES 16384 /* of the small model, in F16 */
@@ -104,8 +105,8 @@ check_second_turn(const char *kv_type)
 	for (int i = 0; i < 120; i++)
 		prompt[i] = (unsigned char) text[i];
 	memcpy(prompt + 120, rig_run(rig, 0, &request)->output, 50 * sizeof(Token));
-	job = job_create(&request, prompt, 200,
-					 tokenizer_vocabulary(engine_info(rig->engine)->tokenizer), &err);
+	job = text_job_create(&(JobSource){&request, engine_info(rig->engine)->tokenizer, prompt, 200},
+						  &err);
 	assert_true(job != NULL && engine_submit(rig->engine, job, &err));
 	rig_step(rig);
 	assert_int_equal(rig->outcomes[0].usage.cached_tokens, 120 + 49);
@@ -190,10 +191,36 @@ cold_pages_go_back_to_the_system(void **state)
 	rig_close(rig);
 }
 
+/* Each row has three pages of its own. */
+static void
+a_long_scan_leaves_only_so_many_rows_behind(void **state)
+{
+	EngineOptions options = rig_options();
+	char text[2 * PAGE_TOKENS + 8];
+	WireRequest request = rig_request((Slice){text, sizeof text}, 1);
+	Rig *rig;
+
+	options.kv_cache_size = 1 << 30;
+	rig = rig_open(&options);
+	for (int row = 0; row < MAX_IDLE_CHILDREN + 100; row++)
+	{
+		int cached;
+
+		random_text(row % 500 == 0 ? 0 : row, text, sizeof text);
+		cached = rig_run(rig, 0, &request)->usage.cached_tokens;
+		assert_int_equal(cached == sizeof text - 1, row > 0 && row % 500 == 0);
+	}
+	assert_int_equal(engine_status(rig->engine).pages_cached, 3 * MAX_IDLE_CHILDREN + 2);
+	random_text(0, text, sizeof text);
+	assert_int_equal(rig_run(rig, 0, &request)->usage.cached_tokens, sizeof text - 1);
+	rig_close(rig);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_long_scan_leaves_only_so_many_rows_behind),
 		cmocka_unit_test(reuse_is_exact_to_the_token),
 		cmocka_unit_test(scopes_and_private_jobs_share_nothing),
 		cmocka_unit_test(jobs_that_arrive_together_compute_their_prefix_once),

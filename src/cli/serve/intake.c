@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "cli/serve/reply.h"
+#include "engine/job/answer.h"
 
 typedef struct Unfinished
 {
@@ -111,7 +112,7 @@ take_request(Intake *intake, const WireHeader *origin, Slice bytes)
 	InferError err;
 
 	if (!wire_request_decode(bytes, &request, &err) ||
-		!(request.params.kind == WIRE_GENERATE || request.params.kind == WIRE_LOGPROBS
+		!(wire_kind_runs_model(request.params.kind)
 			  ? post_job(intake, origin, &request, &err)
 			  : answer_now(&intake->prompter, origin, &request, &err)))
 		reply_failed(origin, &err);

@@ -9,7 +9,7 @@
 #define INFER_INTAKE_H
 
 #include "cli/serve/mailbox.h"
-#include "engine/prompter.h"
+#include "engine/prompt/prompter.h"
 
 typedef struct Intake
 {

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "engine/job.h"
+#include "engine/job/job.h"
 
 #define MAILBOX_LETTERS 4096
 

@@ -6,7 +6,6 @@
  */
 #include "cli/serve/report.h"
 
-#include "base/buffer.h"
 #include "cli/serve/reply.h"
 
 #define PROGRESS_PER_FRAME ((WIRE_PAYLOAD_BYTES - sizeof(WireStatus)) / sizeof(WireProgress))
@@ -17,54 +16,15 @@ typedef struct StatusFrame
 	WireProgress progress[PROGRESS_PER_FRAME];
 } StatusFrame;
 
-static bool
-append_logprob(ByteBuffer *out, Token token, float logprob, Slice piece, InferError *err)
-{
-	WireLogprob record = {token, logprob, 0};
-
-	if (!buffer_reserve(out, sizeof record + answer_capacity(0, piece.len), err))
-		return false;
-	record.piece_len = (uint32_t) answer_clean_piece(piece, out->data + out->len + sizeof record);
-	memcpy(out->data + out->len, &record, sizeof record);
-	out->len += sizeof record + record.piece_len;
-	return true;
-}
-
-static bool
-send_logprobs(const Job *job, const Tokenizer *tokenizer, InferError *err)
-{
-	int end = job->usage.prompt_tokens;
-	ByteBuffer out = {0};
-	bool built = true;
-
-	for (int i = end - job->nscored; built && i < end; i++)
-	{
-		Token token = job->sequence.tokens[i];
-
-		built =
-			append_logprob(&out, token, job->logprobs[i], tokenizer_piece(tokenizer, token), err);
-	}
-	if (built)
-		reply_output(&job->origin, buffer_slice(&out));
-	buffer_free(&out);
-	return built;
-}
-
 static void
-send_output(Job *job, const Tokenizer *tokenizer)
+send_output(Job *job)
 {
-	Slice text = job_due_text(job);
-	InferError err;
-
-	if (text.len > 0)
-	{
-		reply_output(&job->origin, text);
-		answer_consume(&job->answer);
-	}
+	for (Slice bytes; (bytes = job_next_output(job)).len > 0;)
+		reply_output(&job->origin, bytes);
 	if (!job->finished)
 		return;
-	if (job_is_scoring(job) && !send_logprobs(job, tokenizer, &err))
-		reply_failed(&job->origin, &err);
+	if (job->failure != NULL)
+		reply_failed(&job->origin, job->failure);
 	else
 		reply_done(&job->origin, job->usage);
 	job_free(job);
@@ -102,6 +62,6 @@ report_changes(Engine *engine)
 		reply(&about_engine, WIRE_STATUS, &frame,
 			  sizeof(WireStatus) + count * sizeof(WireProgress));
 		for (size_t i = 0; i < count; i++)
-			send_output(jobs[i], engine_info(engine)->tokenizer);
+			send_output(jobs[i]);
 	} while (count == PROGRESS_PER_FRAME);
 }

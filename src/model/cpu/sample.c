@@ -1,9 +1,10 @@
 /*
  * sample.c
- *		From one row of logits to a token, or to a token's log-probability.
+ *		From one row of logits to a token, or to some tokens' log-probabilities.
  *
- * Penalties come first, then temperature, top-k, top-p and min-p.  Each of the last three is only
- * a floor under the logits, which is found without sorting; tokens that tie at it are all kept.
+ * Penalties and the mask come first, then temperature, top-k, top-p and min-p.  Each of the last
+ *three is only a floor under the logits, which is found without sorting; tokens that tie at it are
+ *all kept.
  */
 #include <float.h>
 #include <math.h>
@@ -47,6 +48,24 @@ penalize(const Pick *pick, float *logits)
 	}
 	for (int i = 0; i < pick->nbanned; i++)
 		logits[pick->banned[i]] = -INFINITY;
+}
+
+/* Most words of a mask allow all of their tokens, or none. */
+static void
+forbid_the_rest(const uint64_t *allowed, float *logits, int count)
+{
+	for (int first = 0; first < count; first += 64)
+	{
+		uint64_t word = allowed[first / 64];
+		int end = MIN_OF(first + 64, count);
+
+		if (word == 0)
+			for (int token = first; token < end; token++)
+				logits[token] = -INFINITY;
+		else
+			for (word = ~word; word != 0 && first + __builtin_ctzll(word) < end; word &= word - 1)
+				logits[first + __builtin_ctzll(word)] = -INFINITY;
+	}
 }
 
 /* Numbers the floats in order, so that a bisection ends after 32 rounds. */
@@ -133,6 +152,8 @@ choose(const Logits *logits, const Pick *pick)
 	float top;
 
 	penalize(pick, logits->values);
+	if (pick->allowed != NULL)
+		forbid_the_rest(pick->allowed, logits->values, logits->count);
 	likeliest = kernels->argmax(logits->values, logits->count);
 	top = logits->values[likeliest];
 	if (pick->sampling->temperature < GREEDY_BELOW || !isfinite(top))
@@ -142,14 +163,16 @@ choose(const Logits *logits, const Pick *pick)
 	return kernels->argmax(logits->values, logits->count);
 }
 
-static float
-score(const Logits *logits, int32_t token)
+static void
+score(const Logits *logits, const Pick *pick)
 {
 	float top = logits->values[logits->kernels->argmax(logits->values, logits->count)];
 	Weighting weighting = {-FLT_MAX, top, (float) PORTABLE_LOG2E};
 	float total = logits->kernels->total_weight(logits->values, logits->count, weighting);
+	double log_total = portable_log2(total) * PORTABLE_LN2;
 
-	return (float) ((double) logits->values[token] - top - portable_log2(total) * PORTABLE_LN2);
+	for (int i = 0; i < pick->nscored; i++)
+		pick->logprobs[i] = (float) ((double) logits->values[pick->scored[i]] - top - log_total);
 }
 
 void
@@ -160,5 +183,5 @@ cpu_pick(const Kernels *kernels, Pick *pick, float *values, int vocabulary, floa
 	if (pick->sampling != NULL)
 		pick->token = choose(&logits, pick);
 	else
-		pick->logprob = score(&logits, pick->token);
+		score(&logits, pick);
 }

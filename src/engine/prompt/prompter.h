@@ -9,6 +9,9 @@
 #define INFER_PROMPTER_H
 
 #include "engine/engine.h"
+#include "engine/prompt/conversation.h"
+#include "engine/prompt/label_cache.h"
+#include "grammar/grammar.h"
 #include "text/chat.h"
 
 typedef struct Prompter
@@ -19,7 +22,9 @@ typedef struct Prompter
 	ByteBuffer template_source;
 	Arena arena; /* for one request's messages */
 	Prompt prompt;
-	ByteBuffer tokens; /* of Token */
+	ByteBuffer tokens;		   /* of Token */
+	GrammarCompiler *compiler; /* made when it is first needed */
+	LabelCache label_cache;
 } Prompter;
 
 extern void prompter_init(Prompter *prompter, const EngineInfo *info, const Gguf *gguf);
@@ -31,7 +36,20 @@ extern void prompter_free(Prompter *prompter);
 extern bool prompter_render(Prompter *prompter, const WireRequest *request, InferError *err);
 /* Leaves the tokens of plain text in prompter->tokens. */
 extern bool prompter_tokenize(Prompter *prompter, Slice text, InferError *err);
-/* For WIRE_GENERATE and WIRE_LOGPROBS. */
+/* The same for a text that must fit the context, after the token that the model begins with. */
+extern bool prompter_encode_plain(Prompter *prompter, Slice text, InferError *err);
+
+/* Forgets the conversation before. */
+extern bool prompter_start(Prompter *prompter, Conversation *conversation,
+						   const WireRequest *request, InferError *err);
+/*
+ * Leaves the prompt's tokens in prompter->tokens, and room for least_room more in the context.
+ * If the row may be cut, it is cut to leave wanted_room, though at most half the context.
+ */
+extern bool prompter_encode(Prompter *prompter, Conversation *conversation, int least_room,
+							int wanted_room, InferError *err);
+
+/* make_job.c: for a request of a kind that runs the model. */
 extern Job *prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *err);
 
 static inline int

@@ -2,7 +2,7 @@
  * answer.c
  *		Repairs UTF-8 and watches for stop strings, a piece at a time.
  */
-#include "engine/answer.h"
+#include "engine/job/answer.h"
 
 #include "wire/request.h"
 

@@ -1,0 +1,190 @@
+/*
+ * structured.c
+ *		A job that writes only what a grammar allows.
+ *
+ * The model is asked only where there is a choice.  Text that must come next is appended at once,
+ * and computed as a chunk with the token before it.
+ */
+#include "engine/job/kinds.h"
+#include "engine/job/writer.h"
+
+typedef struct Structured
+{
+	Writer writer;
+	Matcher *matcher;
+	uint64_t *mask; /* for the next pick */
+	int nspelled;	/* output tokens whose text is in the answer, or has been */
+	bool owes_item_end;
+	InferError error;
+} Structured;
+
+static bool
+closes_in_time(const Structured *self)
+{
+	return (self->writer.job.params.flags & WIRE_CLOSE) != 0;
+}
+
+static void
+finish(Structured *self, WireFinish reason)
+{
+	self->writer.job.finished = true;
+	self->writer.job.usage.finish = reason;
+}
+
+static void
+fail(Structured *self)
+{
+	finish(self, WIRE_FINISH_LENGTH);
+	self->writer.job.failure = &self->error;
+}
+
+static void
+close_early(Structured *self)
+{
+	const Token *ending;
+	int count = matcher_ending(self->matcher, &ending);
+
+	for (int i = 0; i < count && matcher_commit(self->matcher, ending[i]); i++)
+		writer_append(&self->writer, ending[i]);
+	finish(self, WIRE_FINISH_LENGTH);
+}
+
+/* Even text that is valid as it stands may be only the start of a number or of a match. */
+static void
+run_out_of_tokens(Structured *self)
+{
+	if (closes_in_time(self))
+	{
+		close_early(self);
+		return;
+	}
+	infer_fail(&self->error, INFER_ERR_CUT_SHORT, "the structured answer was cut short");
+	infer_detail(&self->error, "It was not whole after %d tokens.",
+				 self->writer.job.usage.output_tokens);
+	infer_hint(&self->error,
+			   "Raise max_tokens, bound the answer's strings and arrays, or pass options => "
+			   "'{\"on_length\": \"close\"}'.");
+	fail(self);
+}
+
+static void
+commit(Structured *self, Token token)
+{
+	if (closes_in_time(self) ? matcher_commit_closable(self->matcher, token)
+							 : matcher_commit(self->matcher, token))
+		writer_append(&self->writer, token);
+	else if (closes_in_time(self) || writer_is_full(&self->writer))
+		run_out_of_tokens(self);
+	else
+	{
+		infer_fail(&self->error, INFER_ERR_INVALID_INPUT, "the model's output is not a number");
+		infer_hint(&self->error, "Check the model's file: its weights may be damaged.");
+		fail(self);
+	}
+}
+
+static void
+advance_to_choice(Job *job)
+{
+	Structured *self = (Structured *) job;
+	const Token *forced;
+	int nforced = matcher_forced(self->matcher, &forced);
+
+	for (int i = 0; i < nforced && !job->finished; i++)
+		commit(self, forced[i]);
+	if (job->finished)
+		return;
+	if (matcher_must_end(self->matcher))
+		finish(self, WIRE_FINISH_STOP);
+	else if (writer_is_full(&self->writer))
+		run_out_of_tokens(self);
+	else
+		matcher_mask(self->matcher, self->mask);
+}
+
+static Pick
+make_pick(Job *job, int position)
+{
+	Pick pick = writer_make_pick(job, position);
+
+	pick.allowed = ((Structured *) job)->mask;
+	return pick;
+}
+
+static void
+take_pick(Job *job, const Pick *pick, int position)
+{
+	Structured *self = (Structured *) job;
+
+	if (writer_is_ender(&self->writer, pick->token) && matcher_may_end(self->matcher))
+	{
+		writer_append(&self->writer, pick->token);
+		finish(self, WIRE_FINISH_STOP);
+		return;
+	}
+	commit(self, pick->token);
+	if (!job->finished)
+		advance_to_choice(job);
+}
+
+static Slice
+next_item(Structured *self)
+{
+	static const char item_end = WIRE_ITEM_END;
+	Slice item = {0};
+
+	if (self->owes_item_end)
+	{
+		self->owes_item_end = false;
+		return (Slice){&item_end, 1};
+	}
+	self->owes_item_end = matcher_next_item(self->matcher, &item);
+	return self->owes_item_end ? item : (Slice){0};
+}
+
+/* One step can force more text than the answer holds, so it is spelled only as it is taken. */
+static Slice
+next_output(Job *job)
+{
+	Structured *self = (Structured *) job;
+	const Token *output = job->sequence.tokens + job->usage.prompt_tokens;
+
+	if ((job->params.flags & WIRE_ITEMS) != 0)
+		return next_item(self);
+	writer_forget_taken(&self->writer);
+	while (self->nspelled < job->usage.output_tokens &&
+		   self->writer.answer.ready < JOB_OUTPUT_BATCH)
+		writer_spell(&self->writer, output[self->nspelled++]);
+	return writer_take_text(&self->writer);
+}
+
+static void
+release(Job *job)
+{
+	matcher_free(((Structured *) job)->matcher);
+}
+
+static const JobKind structured_kind = {
+	.begin = advance_to_choice,
+	.release = release,
+	.make_pick = make_pick,
+	.take_pick = take_pick,
+	.next_output = next_output,
+};
+
+Job *
+structured_job_create(const JobSource *source, Grammar *grammar, InferError *err)
+{
+	Structured *self = writer_create(&structured_kind, sizeof(Structured), source, err);
+	size_t words = MASK_WORDS(tokenizer_vocabulary(source->tokenizer)->size);
+	Job *job;
+
+	if (self == NULL)
+		return NULL;
+	job = &self->writer.job;
+	if ((self->mask = arena_alloc(&job->arena, words, sizeof(uint64_t), err)) != NULL &&
+		(self->matcher = matcher_create(grammar, job->params.sampling.max_tokens, err)) != NULL)
+		return job;
+	job_free(job);
+	return NULL;
+}

@@ -1,0 +1,250 @@
+/*
+ * conversation.c
+ *		A request as messages: the system prompt, the examples as earlier turns, and the row.
+ */
+#include "engine/prompt/conversation.h"
+
+#include "engine/prompt/argument.h"
+#include "engine/prompt/outline.h"
+
+#define EXAMPLES_HINT "Give examples as [{\"input\": \"...\", \"output\": ...}]."
+
+static bool
+add_message(Conversation *conversation, const char *role, Phrase *content)
+{
+	Json *messages = &conversation->messages;
+	Json *members;
+	Slice text;
+
+	if (!phrase_finish(content, conversation->arena, &text) ||
+		(members = arena_alloc(conversation->arena, 2, sizeof(Json), content->err)) == NULL)
+		return false;
+	members[0] = (Json){.kind = JSON_STRING, .key = slice_of("role"), .text = slice_of(role)};
+	members[1] = (Json){.kind = JSON_STRING, .key = slice_of("content"), .text = text};
+	messages->items[messages->count++] = (Json){.kind = JSON_OBJECT, .count = 2, .items = members};
+	return true;
+}
+
+static Phrase
+frame_input(const Conversation *conversation, Slice input, InferError *err)
+{
+	Phrase phrase = {.err = err};
+
+	phrase_add(&phrase, conversation->wording.before);
+	phrase_add(&phrase, input);
+	phrase_add(&phrase, conversation->wording.after);
+	return phrase;
+}
+
+static bool
+add_input(Conversation *conversation, Slice input, InferError *err)
+{
+	Phrase phrase = frame_input(conversation, input, err);
+
+	return add_message(conversation, "user", &phrase);
+}
+
+static bool
+say_label(const Conversation *conversation, const Json *output, Phrase *phrase)
+{
+	const Label *label = NULL;
+
+	if (output->kind == JSON_STRING || output->kind == JSON_NUMBER)
+		label = labels_find(&conversation->labels, output->text);
+	else if (output->kind == JSON_TRUE || output->kind == JSON_FALSE)
+		label = labels_find(&conversation->labels,
+							slice_of(output->kind == JSON_TRUE ? "true" : "false"));
+	if (label == NULL)
+		return false;
+	phrase_add(phrase, conversation->wording.lead_in);
+	phrase_say(phrase, " ");
+	phrase_add(phrase, label->words);
+	return true;
+}
+
+static bool
+add_output(Conversation *conversation, const Json *output, size_t number, InferError *err)
+{
+	const WireParams *params = &conversation->request->params;
+	Phrase phrase = {.err = err};
+
+	if (wire_kind_chooses(params->kind))
+	{
+		if (!say_label(conversation, output, &phrase))
+			return infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
+							  "the output of example %zu is not %s", number,
+							  params->kind == WIRE_JUDGE ? "true or false" : "one of the labels");
+	}
+	else if ((params->flags & WIRE_ITEMS) != 0)
+	{
+		if (output->kind != JSON_ARRAY)
+			return infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
+							  "the output of example %zu is not an array of items", number);
+		outline_print_items(conversation->schema, output, &phrase);
+	}
+	else if (conversation->schema == NULL && output->kind == JSON_STRING)
+		phrase_add(&phrase, output->text);
+	else
+		outline_print(conversation->schema, output, &phrase);
+	return add_message(conversation, "assistant", &phrase);
+}
+
+static bool
+add_examples(Conversation *conversation, const Json *examples, InferError *err)
+{
+	for (size_t i = 0; i < examples->count; i++)
+	{
+		const Json *input = json_get(&examples->items[i], "input");
+		const Json *output = json_get(&examples->items[i], "output");
+
+		if (!json_is(input, JSON_STRING) || output == NULL)
+		{
+			infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "example %zu lacks %s", i + 1,
+					   output == NULL ? "an \"output\"" : "a string as its \"input\"");
+			return infer_hint(err, EXAMPLES_HINT);
+		}
+		if (!add_input(conversation, input->text, err) ||
+			!add_output(conversation, output, i + 1, err))
+			return false;
+	}
+	return true;
+}
+
+static const Json empty_array = {.kind = JSON_ARRAY};
+
+static const Json *
+parse_examples(Conversation *conversation, InferError *err)
+{
+	Slice text = conversation->request->fields[WIRE_EXAMPLES];
+	const Json *examples;
+
+	if (text.data == NULL)
+		return &empty_array;
+	examples = parse_argument(text, "the list of examples", INFER_ERR_INVALID_ARGUMENT,
+							  conversation->arena, err);
+	if (examples == NULL || examples->kind == JSON_ARRAY)
+		return examples;
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"examples\" is not an array");
+	infer_hint(err, EXAMPLES_HINT);
+	return NULL;
+}
+
+static const Json *
+parse_messages(Conversation *conversation, InferError *err)
+{
+	Slice text = conversation->request->fields[WIRE_MESSAGES];
+	const Json *messages;
+
+	if (text.data == NULL)
+		return &empty_array;
+	messages =
+		parse_argument(text, "the conversation", INFER_ERR_INVALID_INPUT, conversation->arena, err);
+	if (messages == NULL || (messages->kind == JSON_ARRAY && messages->count > 0))
+		return messages;
+	infer_fail(err, INFER_ERR_INVALID_INPUT, "the conversation is not an array of messages");
+	return NULL;
+}
+
+/* The tree lies in our own arena, so we may change its text. */
+static Json *
+last_content(const Conversation *conversation)
+{
+	const Json *messages = &conversation->messages;
+
+	return (Json *) json_get(&messages->items[messages->count - 1], "content");
+}
+
+/* Examples go after a system message, whoever gave it. */
+static bool
+add_turns(Conversation *conversation, const Json *examples, const Json *given, InferError *err)
+{
+	Json *messages = &conversation->messages;
+	size_t taken = 0;
+
+	if (given->count > 1 && json_is_string(json_get(&given->items[0], "role"), "system"))
+		messages->items[messages->count++] = given->items[taken++];
+	if (!add_examples(conversation, examples, err))
+		return false;
+	if (given->count == 0)
+		return add_input(conversation, conversation->row, err);
+	while (taken < given->count)
+		messages->items[messages->count++] = given->items[taken++];
+	conversation->row = json_is(last_content(conversation), JSON_STRING)
+							? last_content(conversation)->text
+							: (Slice){0};
+	return true;
+}
+
+static bool
+gather_messages(Conversation *conversation, InferError *err)
+{
+	const Json *examples = parse_examples(conversation, err);
+	const Json *given = examples != NULL ? parse_messages(conversation, err) : NULL;
+	Phrase system = {.err = err};
+
+	if (given == NULL)
+		return false;
+	conversation->messages.items =
+		arena_alloc(conversation->arena, 2 * examples->count + given->count + 2, sizeof(Json), err);
+	if (conversation->messages.items == NULL)
+		return false;
+	phrase_add(&system, conversation->wording.system);
+	return (conversation->wording.system.data == NULL ||
+			add_message(conversation, "system", &system)) &&
+		   add_turns(conversation, examples, given, err);
+}
+
+static bool
+check_raw(const WireRequest *request, InferError *err)
+{
+	const Slice *fields = request->fields;
+
+	if (request->params.kind == WIRE_EXTRACT || wire_kind_chooses(request->params.kind))
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
+				   "option \"raw\" cannot be used with this function");
+		return infer_hint(err, "Give the model a chat_template, or use infer_json() or the option "
+							   "\"regex\" with a prompt of your own.");
+	}
+	if (fields[WIRE_MESSAGES].data == NULL && fields[WIRE_SYSTEM_PROMPT].data == NULL &&
+		fields[WIRE_EXAMPLES].data == NULL)
+		return true;
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "option \"raw\" cannot be used with %s",
+			   fields[WIRE_EXAMPLES].data != NULL ? "examples" : "messages or a system prompt");
+	return infer_hint(err, "Put the whole text into the prompt, or leave out \"raw\".");
+}
+
+bool
+conversation_start(Conversation *conversation, const WireRequest *request, Arena *arena,
+				   InferError *err)
+{
+	const Slice *fields = request->fields;
+
+	*conversation = (Conversation){
+		.request = request, .arena = arena, .messages = empty_array, .row = fields[WIRE_INPUT]};
+	if (conversation_is_raw(conversation))
+		return check_raw(request, err);
+	if (fields[WIRE_SCHEMA].data != NULL &&
+		(request->params.kind == WIRE_EXTRACT || fields[WIRE_EXAMPLES].data != NULL) &&
+		(conversation->schema = parse_argument(fields[WIRE_SCHEMA], "the schema",
+											   INFER_ERR_INVALID_ARGUMENT, arena, err)) == NULL)
+		return false;
+	if (wire_kind_chooses(request->params.kind) &&
+		!labels_read(&conversation->labels, request, arena, err))
+		return false;
+	return wording_choose(&conversation->wording, request, conversation->schema,
+						  &conversation->labels, arena, err) &&
+		   gather_messages(conversation, err);
+}
+
+bool
+conversation_set_row(Conversation *conversation, Slice row, InferError *err)
+{
+	Phrase phrase;
+
+	conversation->row = row;
+	if (conversation_is_raw(conversation))
+		return true;
+	phrase = frame_input(conversation, row, err);
+	return phrase_finish(&phrase, conversation->arena, &last_content(conversation)->text);
+}

@@ -1,0 +1,192 @@
+/*
+ * make_job.c
+ *		Makes the kind of job that a request asks for.
+ */
+#include "engine/job/kinds.h"
+#include "engine/prompt/phrase.h"
+#include "engine/prompt/prompter.h"
+
+static JobSource
+source_of(const Prompter *prompter, const WireRequest *request)
+{
+	return (JobSource){request, prompter->info->tokenizer, (const Token *) prompter->tokens.data,
+					   prompter_count(prompter)};
+}
+
+static Job *
+make_logprobs_job(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	static const Token placeholder = 0;
+	JobSource source;
+
+	if (!prompter_encode_plain(prompter, request->fields[WIRE_INPUT], err))
+		return NULL;
+	source = source_of(prompter, request);
+	if (source.nprompt > 0)
+		return logprobs_job_create(&source, tokenizer_vocabulary(source.tokenizer)->wants_bos, err);
+
+	/* A job has at least one token, though none need be reported. */
+	source.prompt = &placeholder;
+	source.nprompt = 1;
+	return logprobs_job_create(&source, 1, err);
+}
+
+/* A grammar that needs more tokens than this row has left may well suit other rows. */
+static Job *
+make_structured_job(const JobSource *source, const WireRequest *request, Grammar *grammar,
+					InferError *err)
+{
+	Job *job = structured_job_create(source, grammar, err);
+	Matcher *unhampered;
+
+	if (job != NULL || err->code != INFER_ERR_INVALID_ARGUMENT ||
+		(unhampered = matcher_create(grammar, request->params.sampling.max_tokens, err)) == NULL)
+		return job;
+	matcher_free(unhampered);
+	infer_fail(err, INFER_ERR_LIMIT, "prompt is too long for the model's context");
+	infer_detail(err, "Its %d tokens leave too few for any valid answer.", source->nprompt);
+	infer_hint(err, "Shorten the input, or use a model with a longer context.");
+	return NULL;
+}
+
+static Job *
+make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *grammar, InferError *err)
+{
+	int max_tokens = request->params.sampling.max_tokens;
+	WireRequest fitted = *request;
+	Conversation conversation;
+	JobSource source;
+
+	if (!prompter_start(prompter, &conversation, request, err) ||
+		!prompter_encode(prompter, &conversation, 1, max_tokens, err))
+		return NULL;
+	source = source_of(prompter, &fitted);
+	fitted.params.sampling.max_tokens =
+		MIN_OF(max_tokens, prompter->info->context_length - source.nprompt);
+	return grammar != NULL ? make_structured_job(&source, request, grammar, err)
+						   : text_job_create(&source, err);
+}
+
+static Job *
+make_constrained_job(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	bool is_regex = request->fields[WIRE_REGEX].data != NULL;
+	GrammarSyntax syntax = is_regex									   ? GRAMMAR_REGEX
+						   : (request->params.flags & WIRE_ITEMS) != 0 ? GRAMMAR_JSON_ITEMS
+																	   : GRAMMAR_JSON_SCHEMA;
+	Grammar *grammar;
+	Job *job;
+
+	if (prompter->compiler == NULL &&
+		(prompter->compiler = grammar_compiler_create(prompter->gguf, err)) == NULL)
+		return NULL;
+	grammar = grammar_compile(prompter->compiler, syntax,
+							  request->fields[is_regex ? WIRE_REGEX : WIRE_SCHEMA], err);
+	if (grammar == NULL)
+		return NULL;
+	job = make_writing_job(prompter, request, grammar, err);
+	grammar_release(grammar);
+	return job;
+}
+
+static bool
+keep_tokens(Prompter *prompter, TokenRun *run, InferError *err)
+{
+	run->count = prompter_count(prompter);
+	run->tokens = (Token *) arena_copy(&prompter->arena, buffer_slice(&prompter->tokens), err);
+	return run->tokens != NULL;
+}
+
+static bool
+encode_label(Prompter *prompter, const Wording *wording, const Label *label, TokenRun *run,
+			 InferError *err)
+{
+	Token end = tokenizer_vocabulary(prompter->info->tokenizer)->eos;
+	Phrase phrase = {.err = err};
+	Slice text;
+
+	phrase_say(&phrase, " ");
+	phrase_add(&phrase, label->words);
+	if (!phrase_finish(&phrase, &prompter->arena, &text) || !prompter_tokenize(prompter, text, err))
+		return false;
+	if (wording->ends_label && end != NO_TOKEN &&
+		!buffer_append(&prompter->tokens, &end, sizeof end, err))
+		return false;
+	return keep_tokens(prompter, run, err);
+}
+
+/* If a baseline's prompt does not fit, no row's will. */
+static bool
+encode_baseline(Prompter *prompter, Conversation *conversation, Slice input, int height,
+				TokenRun *run, InferError *err)
+{
+	Slice row = conversation->row;
+
+	if (conversation_set_row(conversation, input, err) &&
+		prompter_encode(prompter, conversation, height, height, err))
+		return keep_tokens(prompter, run, err) && conversation_set_row(conversation, row, err);
+	if (err->code != INFER_ERR_LIMIT)
+		return false;
+	err->code = INFER_ERR_TOO_COMPLEX;
+	return infer_hint(
+		err, "The instruction, labels and examples leave no room for an input: shorten them.");
+}
+
+static LabelTree *
+make_label_tree(Prompter *prompter, Conversation *conversation, InferError *err)
+{
+	const Labels *labels = &conversation->labels;
+	TokenRun *runs = arena_alloc(&prompter->arena, labels->count, sizeof(TokenRun), err);
+	const Slice *inputs = conversation->wording.baselines;
+	Baselines baselines = {0};
+	int height = 0;
+
+	if (runs == NULL)
+		return NULL;
+	for (int i = 0; i < labels->count; i++)
+	{
+		if (!encode_label(prompter, &conversation->wording, &labels->items[i], &runs[i], err))
+			return NULL;
+		height = MAX_OF(height, runs[i].count);
+	}
+	for (int i = 0; i < MAX_BASELINES && inputs[i].data != NULL; i++)
+		if (!encode_baseline(prompter, conversation, inputs[i], height,
+							 &baselines.prompts[baselines.count++], err))
+			return NULL;
+	return label_tree_create(runs, labels->count, &baselines, err);
+}
+
+static Job *
+make_choice_job(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	Conversation conversation;
+	JobSource source;
+	LabelTree *tree;
+	Slice key;
+
+	if (!prompter_start(prompter, &conversation, request, err) ||
+		!label_cache_key(request, &prompter->arena, &key, err))
+		return NULL;
+	if ((tree = label_cache_find(&prompter->label_cache, key)) == NULL &&
+		((tree = make_label_tree(prompter, &conversation, err)) == NULL ||
+		 !label_cache_add(&prompter->label_cache, key, tree, err)))
+		return NULL;
+	if (!prompter_encode(prompter, &conversation, tree->height, tree->height, err))
+		return NULL;
+	source = source_of(prompter, request);
+	return choice_job_create(&source, tree, err);
+}
+
+Job *
+prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	if (!wire_request_check(request, err))
+		return NULL;
+	if (request->params.kind == WIRE_LOGPROBS)
+		return make_logprobs_job(prompter, request, err);
+	if (wire_kind_chooses(request->params.kind))
+		return make_choice_job(prompter, request, err);
+	if (request->fields[WIRE_SCHEMA].data != NULL || request->fields[WIRE_REGEX].data != NULL)
+		return make_constrained_job(prompter, request, err);
+	return make_writing_job(prompter, request, NULL, err);
+}

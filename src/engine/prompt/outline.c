@@ -1,0 +1,206 @@
+/*
+ * outline.c
+ *		What a prompt takes from a schema: the order of its keys, and their descriptions.
+ */
+#include "engine/prompt/outline.h"
+
+#include <stdio.h>
+
+/* A schema may refer to itself, many times over. */
+#define MAX_HOPS 8
+#define MAX_DESCRIBED_DEPTH 4
+#define MAX_VISITS 1000000
+
+typedef struct Outline
+{
+	const Json *root;
+	Phrase *out;
+	int visits;
+} Outline;
+
+static const Json *
+find_member(Outline *outline, const Json *object, Slice key)
+{
+	for (size_t i = 0; json_is(object, JSON_OBJECT) && i < object->count; i++)
+		if (++outline->visits <= MAX_VISITS && slice_equal(object->items[i].key, key))
+			return &object->items[i];
+	return NULL;
+}
+
+static const Json *
+follow_reference(Outline *outline, const Json *reference)
+{
+	const Json *target = outline->root;
+	const char *next;
+
+	if (!json_is(reference, JSON_STRING) || reference->text.data[0] != '#')
+		return NULL;
+	for (next = reference->text.data + 1; *next == '/'; next += 1 + strcspn(next + 1, "/"))
+		target = find_member(outline, target, (Slice){next + 1, strcspn(next + 1, "/")});
+	return *next == '\0' ? target : NULL;
+}
+
+/* The keyword's value in the schema, in what that refers to, or in its first branch to have one. */
+static const Json *
+find_keyword(Outline *outline, const Json *schema, const char *keyword, int hops)
+{
+	static const char *const combiners[] = {"allOf", "anyOf", "oneOf"};
+	const Json *found;
+
+	if (schema == NULL || hops > MAX_HOPS || ++outline->visits > MAX_VISITS)
+		return NULL;
+	if ((found = json_get(schema, keyword)) == NULL)
+		found = find_keyword(outline, follow_reference(outline, json_get(schema, "$ref")), keyword,
+							 hops + 1);
+	for (size_t i = 0; i < COUNT_OF(combiners); i++)
+	{
+		const Json *branches = json_get(schema, combiners[i]);
+
+		for (size_t j = 0; found == NULL && json_is(branches, JSON_ARRAY) && j < branches->count;
+			 j++)
+			found = find_keyword(outline, &branches->items[j], keyword, hops + 1);
+	}
+	return found;
+}
+
+static void
+describe_properties(Outline *outline, const Json *schema, const Json **path, int depth)
+{
+	const Json *items = find_keyword(outline, schema, "items", 0);
+	const Json *properties = find_keyword(outline, items != NULL ? items : schema, "properties", 0);
+
+	for (size_t i = 0; json_is(properties, JSON_OBJECT) && i < properties->count; i++)
+	{
+		const Json *description = find_keyword(outline, &properties->items[i], "description", 0);
+
+		if (outline->visits > MAX_VISITS)
+			return;
+		path[depth] = &properties->items[i];
+		for (int level = 0; json_is(description, JSON_STRING) && level <= depth; level++)
+		{
+			phrase_say(outline->out, level == 0 ? "\n- " : ".");
+			phrase_add(outline->out, path[level]->key);
+		}
+		if (json_is(description, JSON_STRING))
+		{
+			phrase_say(outline->out, ": ");
+			phrase_add(outline->out, description->text);
+		}
+		if (depth + 1 < MAX_DESCRIBED_DEPTH)
+			describe_properties(outline, path[depth], path, depth + 1);
+	}
+}
+
+void
+outline_describe(const Json *schema, Phrase *out)
+{
+	const Json *path[MAX_DESCRIBED_DEPTH];
+
+	describe_properties(&(Outline){.root = schema, .out = out}, schema, path, 0);
+}
+
+static void
+print_string(Slice text, Phrase *out)
+{
+	static const char plain[] = "\"\\\b\f\n\r\t";
+	static const char escaped[] = "\"\\bfnrt";
+
+	phrase_say(out, "\"");
+	for (size_t i = 0; i < text.len; i++)
+	{
+		const char *special = memchr(plain, text.data[i], sizeof plain - 1);
+		char spelled[sizeof "\\u0000"] = {text.data[i]};
+
+		if (special != NULL)
+			(void) snprintf(spelled, sizeof spelled, "\\%c", escaped[special - plain]);
+		else if ((unsigned char) text.data[i] < ' ')
+			(void) snprintf(spelled, sizeof spelled, "\\u%04x", (unsigned char) text.data[i]);
+		phrase_say(out, spelled);
+	}
+	phrase_say(out, "\"");
+}
+
+static void print_value(Outline *outline, const Json *schema, const Json *value);
+
+static void
+print_member(Outline *outline, const Json *schema, Slice key, const Json *value, int *count)
+{
+	phrase_say(outline->out, (*count)++ > 0 ? ", " : "");
+	print_string(key, outline->out);
+	phrase_say(outline->out, ": ");
+	print_value(outline, schema, value);
+}
+
+static bool
+lists(Outline *outline, const Json *array, Slice string)
+{
+	for (size_t i = 0; json_is(array, JSON_ARRAY) && i < array->count; i++)
+		if (++outline->visits <= MAX_VISITS && slice_equal(array->items[i].text, string))
+			return true;
+	return false;
+}
+
+/* A required key that the value lacks is shown as null, which is what the model should say. */
+static void
+print_object(Outline *outline, const Json *schema, const Json *object)
+{
+	static const Json null = {.kind = JSON_NULL};
+	const Json *properties = find_keyword(outline, schema, "properties", 0);
+	const Json *required = find_keyword(outline, schema, "required", 0);
+	int count = 0;
+
+	phrase_say(outline->out, "{");
+	for (size_t i = 0; json_is(properties, JSON_OBJECT) && i < properties->count; i++)
+	{
+		const Json *property = &properties->items[i];
+		const Json *member = find_member(outline, object, property->key);
+
+		if (member != NULL || lists(outline, required, property->key))
+			print_member(outline, property, property->key, member != NULL ? member : &null, &count);
+	}
+	for (size_t i = 0; i < object->count; i++)
+		if (find_member(outline, properties, object->items[i].key) == NULL)
+			print_member(outline, NULL, object->items[i].key, &object->items[i], &count);
+	phrase_say(outline->out, "}");
+}
+
+static void
+print_array(Outline *outline, const Json *item_schema, const Json *array)
+{
+	phrase_say(outline->out, "[");
+	for (size_t i = 0; i < array->count; i++)
+	{
+		phrase_say(outline->out, i > 0 ? ", " : "");
+		print_value(outline, item_schema, &array->items[i]);
+	}
+	phrase_say(outline->out, "]");
+}
+
+static void
+print_value(Outline *outline, const Json *schema, const Json *value)
+{
+	static const char *const constants[] = {
+		[JSON_NULL] = "null", [JSON_FALSE] = "false", [JSON_TRUE] = "true"};
+
+	if (value->kind == JSON_OBJECT)
+		print_object(outline, schema, value);
+	else if (value->kind == JSON_ARRAY)
+		print_array(outline, find_keyword(outline, schema, "items", 0), value);
+	else if (value->kind == JSON_STRING)
+		print_string(value->text, outline->out);
+	else
+		phrase_add(outline->out,
+				   value->kind == JSON_NUMBER ? value->text : slice_of(constants[value->kind]));
+}
+
+void
+outline_print(const Json *schema, const Json *value, Phrase *out)
+{
+	print_value(&(Outline){.root = schema, .out = out}, schema, value);
+}
+
+void
+outline_print_items(const Json *schema, const Json *array, Phrase *out)
+{
+	print_array(&(Outline){.root = schema, .out = out}, schema, array);
+}

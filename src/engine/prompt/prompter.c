@@ -1,0 +1,253 @@
+/*
+ * prompter.c
+ *		Turns a conversation into its prompt and its tokens.
+ */
+#include "engine/prompt/prompter.h"
+
+#define KEPT_BUFFER_BYTES (256 << 10)
+
+void
+prompter_init(Prompter *prompter, const EngineInfo *info, const Gguf *gguf)
+{
+	*prompter = (Prompter){.info = info, .gguf = gguf};
+}
+
+static void
+free_buffers(Prompter *prompter)
+{
+	prompt_free(&prompter->prompt);
+	buffer_free(&prompter->tokens);
+}
+
+void
+prompter_trim(Prompter *prompter)
+{
+	arena_free(&prompter->arena);
+	if (prompter->prompt.text.capacity + prompter->tokens.capacity > KEPT_BUFFER_BYTES)
+		free_buffers(prompter);
+}
+
+void
+prompter_free(Prompter *prompter)
+{
+	arena_free(&prompter->arena);
+	free_buffers(prompter);
+	chat_template_free(prompter->chat_template);
+	prompter->chat_template = NULL;
+	buffer_free(&prompter->template_source);
+	label_cache_free(&prompter->label_cache);
+	grammar_compiler_free(prompter->compiler);
+	prompter->compiler = NULL;
+}
+
+static const Vocabulary *
+vocabulary_of(const Prompter *prompter)
+{
+	return tokenizer_vocabulary(prompter->info->tokenizer);
+}
+
+static bool
+choose_template(Prompter *prompter, Slice source, InferError *err)
+{
+	if (source.data == NULL &&
+		!gguf_get_string(prompter->gguf, "tokenizer.chat_template", &source, err))
+		return false;
+	if (source.data == NULL)
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "the model has no chat template");
+		return infer_hint(err, "Pass options => '{\"raw\": true}', or give the model a "
+							   "chat_template with infer_alter_model().");
+	}
+	if (prompter->chat_template != NULL &&
+		slice_equal(source, buffer_slice(&prompter->template_source)))
+		return true;
+	chat_template_free(prompter->chat_template);
+	prompter->chat_template = NULL;
+	prompter->template_source.len = 0;
+	return buffer_append(&prompter->template_source, source.data, source.len, err) &&
+		   (prompter->chat_template = chat_template_compile(source, err)) != NULL;
+}
+
+bool
+prompter_start(Prompter *prompter, Conversation *conversation, const WireRequest *request,
+			   InferError *err)
+{
+	arena_free(&prompter->arena);
+	return conversation_start(conversation, request, &prompter->arena, err) &&
+		   (conversation_is_raw(conversation) ||
+			choose_template(prompter, request->fields[WIRE_TEMPLATE], err));
+}
+
+static Slice
+piece_or_nothing(const Prompter *prompter, Token token)
+{
+	return token != NO_TOKEN ? tokenizer_piece(prompter->info->tokenizer, token) : slice_of("");
+}
+
+static bool
+extend_prompt(Prompt *prompt, Slice text, bool trusted, InferError *err)
+{
+	if (text.len == 0)
+		return true;
+	if (!buffer_append(&prompt->text, text.data, text.len, err) ||
+		!buffer_reserve(&prompt->trusted, text.len, err))
+		return false;
+	memset(prompt->trusted.data + prompt->trusted.len, trusted, text.len);
+	prompt->trusted.len += text.len;
+	return true;
+}
+
+static bool
+render(Prompter *prompter, const Conversation *conversation, InferError *err)
+{
+	Chat chat = {
+		.messages = &conversation->messages,
+		.bos_token = piece_or_nothing(prompter, vocabulary_of(prompter)->bos),
+		.eos_token = piece_or_nothing(prompter, vocabulary_of(prompter)->eos),
+		.add_generation_prompt = true,
+	};
+
+	prompter->prompt.text.len = prompter->prompt.trusted.len = 0;
+	if (conversation_is_raw(conversation))
+		return extend_prompt(&prompter->prompt, conversation->row, true, err);
+	return chat_render(prompter->chat_template, &chat, &prompter->prompt, err) &&
+		   extend_prompt(&prompter->prompt, conversation->wording.lead_in, false, err);
+}
+
+bool
+prompter_render(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	Conversation conversation;
+
+	return prompter_start(prompter, &conversation, request, err) &&
+		   render(prompter, &conversation, err);
+}
+
+bool
+prompter_tokenize(Prompter *prompter, Slice text, InferError *err)
+{
+	prompter->tokens.len = 0;
+	return tokenizer_encode(prompter->info->tokenizer, text, NULL, &prompter->tokens, err);
+}
+
+static bool
+too_long(const Prompter *prompter, size_t amount, const char *unit, InferError *err)
+{
+	infer_fail(err, INFER_ERR_LIMIT, "prompt is too long for the model's context");
+	infer_detail(err, "The prompt has %zu %s, and the context holds %d tokens, answer included.",
+				 amount, unit, prompter->info->context_length);
+	return infer_hint(err, "Shorten the input, or use a model with a longer context.");
+}
+
+/* No text of more bytes than this can fit the context, so it need not be tokenized. */
+static size_t
+most_bytes(const Prompter *prompter)
+{
+	return (size_t) prompter->info->context_length * vocabulary_of(prompter)->longest_piece;
+}
+
+static bool
+encode(Prompter *prompter, Slice text, const char *trusted, bool with_bos, InferError *err)
+{
+	const Token *bos = &vocabulary_of(prompter)->bos;
+
+	if (text.len > most_bytes(prompter))
+		return too_long(prompter, text.len, "bytes", err);
+	prompter->tokens.len = 0;
+	return (!with_bos || buffer_append(&prompter->tokens, bos, sizeof *bos, err)) &&
+		   tokenizer_encode(prompter->info->tokenizer, text, trusted, &prompter->tokens, err);
+}
+
+/* A template prints its own first token, and so may the author of a raw prompt. */
+static bool
+encode_conversation(Prompter *prompter, const Conversation *conversation, InferError *err)
+{
+	const Vocabulary *vocabulary = vocabulary_of(prompter);
+	Slice text;
+
+	if (!render(prompter, conversation, err))
+		return false;
+	text = buffer_slice(&prompter->prompt.text);
+	return encode(prompter, text, prompter->prompt.trusted.data,
+				  conversation_is_raw(conversation) && vocabulary->wants_bos &&
+					  !slice_starts_with(text, piece_or_nothing(prompter, vocabulary->bos)),
+				  err);
+}
+
+static void
+cut_at_character(Slice *text, size_t len)
+{
+	if (len >= text->len)
+		return;
+	while (len > 0 && (text->data[len] & 0xc0) == 0x80)
+		len--;
+	text->len = len;
+}
+
+/* Takes "count" tokens off the end of some text. */
+static bool
+cut_tokens(Prompter *prompter, Slice *text, int count, InferError *err)
+{
+	size_t kept = 0;
+
+	if (!prompter_tokenize(prompter, *text, err))
+		return false;
+	for (int i = 0; i < prompter_count(prompter) - count; i++)
+		kept +=
+			tokenizer_piece(prompter->info->tokenizer, ((Token *) prompter->tokens.data)[i]).len;
+	cut_at_character(text, MIN_OF(kept, text->len - 1));
+	return true;
+}
+
+/* Tokens can merge anew at the cut, so it may take more than one. */
+static bool
+encode_truncated(Prompter *prompter, Conversation *conversation, int limit, InferError *err)
+{
+	Slice text = conversation->row;
+
+	cut_at_character(&text, most_bytes(prompter) / 2);
+	while (conversation_set_row(conversation, text, err) &&
+		   encode_conversation(prompter, conversation, err))
+	{
+		int excess = prompter_count(prompter) - limit;
+
+		if (excess <= 0)
+			return true;
+		if (text.len > 0 && !cut_tokens(prompter, &text, excess, err))
+			return false;
+		if (text.len == 0)
+		{
+			too_long(prompter, limit + excess, "tokens", err);
+			return infer_hint(err, "Shorten the system prompt or the earlier messages, or lower "
+								   "max_tokens: they leave no room for the input.");
+		}
+	}
+	return false;
+}
+
+bool
+prompter_encode(Prompter *prompter, Conversation *conversation, int least_room, int wanted_room,
+				InferError *err)
+{
+	int context = prompter->info->context_length;
+	int limit = context - MAX_OF(MIN_OF(wanted_room, context / 2), least_room);
+	bool may_cut = (conversation->request->params.flags & WIRE_TRUNCATE) != 0 &&
+				   conversation->row.data != NULL;
+
+	if (!(may_cut ? encode_truncated(prompter, conversation, limit, err)
+				  : encode_conversation(prompter, conversation, err)))
+		return false;
+	if (prompter_count(prompter) > context - least_room)
+		return too_long(prompter, prompter_count(prompter), "tokens", err);
+	return prompter_count(prompter) > 0 ||
+		   infer_fail(err, INFER_ERR_INVALID_INPUT, "prompt is empty");
+}
+
+bool
+prompter_encode_plain(Prompter *prompter, Slice text, InferError *err)
+{
+	if (!encode(prompter, text, NULL, vocabulary_of(prompter)->wants_bos, err))
+		return false;
+	return prompter_count(prompter) <= prompter->info->context_length ||
+		   too_long(prompter, prompter_count(prompter), "tokens", err);
+}

@@ -221,3 +221,224 @@ LEFT JOIN pg_catalog.pg_database AS d ON d.oid OPERATOR(pg_catalog.=) a.datid;
 COMMENT ON VIEW infer_activity IS 'the requests in flight that the current role may see';
 
 GRANT SELECT ON infer_models, infer_stats, infer_activity TO PUBLIC;
+
+-- Jobs
+--
+-- src/pg/jobs lists these tables' columns too, and writes rows without running constraints.
+
+CREATE SEQUENCE infer_job_ids AS int;
+COMMENT ON SEQUENCE infer_job_ids IS 'numbers jobs';
+
+CREATE TABLE infer_job_catalog (
+    id int PRIMARY KEY,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    relation regclass NOT NULL,
+    owner regrole NOT NULL,
+    key_count int NOT NULL,
+    assigns_row boolean NOT NULL,
+    expression text NOT NULL,
+    condition text,
+    manual boolean NOT NULL,
+    paused boolean NOT NULL,
+    search_path text NOT NULL,
+    model text,
+    max_tokens int NOT NULL,
+    backfill_left bigint NOT NULL,
+    backfill_after text[],
+    done bigint NOT NULL,
+    rate float8,
+    last_run timestamptz,
+    error text,
+    error_code text,
+    error_since timestamptz,
+    retry_at timestamptz);
+COMMENT ON TABLE infer_job_catalog IS
+    'this database''s jobs; change it with infer_create_job and the like';
+
+-- Lane 0 holds new and changed rows, 1 those of a backfill or a refresh, and 2 those that failed.
+CREATE TABLE infer_job_queue (
+    job int NOT NULL,
+    lane int NOT NULL,
+    due timestamptz NOT NULL,
+    key_hash bigint NOT NULL,
+    key text[] NOT NULL,
+    attempts int NOT NULL,
+    sqlstate text,
+    message text,
+    detail text);
+CREATE INDEX infer_job_queue_due ON infer_job_queue (job, lane, due);
+CREATE INDEX infer_job_queue_key ON infer_job_queue (job, key_hash);
+-- It has no key, and a publication FOR ALL TABLES takes it in.
+ALTER TABLE infer_job_queue REPLICA IDENTITY FULL;
+COMMENT ON TABLE infer_job_queue IS 'the keys of the rows that jobs have yet to fill, or failed on';
+
+CREATE FUNCTION infer_job_trigger() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_job_trigger IS 'queues a job''s new and changed rows';
+
+CREATE FUNCTION infer_create_job(
+    name text,
+    relation regclass,
+    target_column text,
+    expression text,
+    condition text DEFAULT NULL,
+    mode text DEFAULT 'continuous')
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_create_job(text, regclass, text, text, text, text) IS
+    'keep a column filled from an expression, in the background';
+
+CREATE FUNCTION infer_create_job(
+    name text,
+    relation regclass,
+    target_column text[],
+    expression text,
+    condition text DEFAULT NULL,
+    mode text DEFAULT 'continuous')
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_create_job(text, regclass, text[], text, text, text) IS
+    'keep several columns filled from the fields of a row expression, in the background';
+
+CREATE FUNCTION infer_alter_job(
+    name text,
+    expression text DEFAULT NULL,
+    condition text DEFAULT NULL,
+    mode text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_alter_job IS 'change what is given of a job; existing values stay';
+
+CREATE FUNCTION infer_pause_job(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_pause_job IS 'stop filling a job''s rows, but go on queueing them';
+
+CREATE FUNCTION infer_resume_job(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_resume_job IS 'go on with a job that is paused, or stopped by an error';
+
+CREATE FUNCTION infer_retry_job(name text) RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_retry_job IS 'queue a job''s failed rows again';
+
+CREATE FUNCTION infer_refresh_job(name text, condition text DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_refresh_job IS 'queue all of a job''s rows, or those that match';
+
+CREATE FUNCTION infer_drop_job(name text, if_exists boolean DEFAULT false)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_drop_job IS 'drop a job with its triggers and queue; its values stay';
+
+-- A SET clause would keep it from committing.
+CREATE PROCEDURE infer_run_job(name text) LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON PROCEDURE infer_run_job IS 'run a job until its queue is empty';
+
+-- Each operator here has the exact types of one in pg_catalog, so no other can be chosen.
+CREATE VIEW infer_jobs WITH (security_barrier) AS
+SELECT j.name, j.relation,
+       ARRAY(SELECT a.attname::text
+             FROM pg_catalog.pg_trigger AS t,
+                  pg_catalog.generate_series(j.key_count, pg_catalog.cardinality(t.tgattr) - 1) AS n,
+                  pg_catalog.pg_attribute AS a
+             WHERE t.tgrelid = c.oid AND t.tgfoid = '@extschema@.infer_job_trigger()'::regprocedure::oid
+               AND t.tgargs = j.id::text::bytea || pg_catalog.decode('00', 'hex')
+               AND a.attrelid = c.oid AND a.attnum = t.tgattr[n]
+             ORDER BY n) AS target_columns,
+       j.expression, j.condition,
+       CASE WHEN j.manual THEN 'manual' ELSE 'continuous' END AS mode,
+       CASE WHEN e.error IS NOT NULL THEN 'stopped'
+            WHEN j.paused THEN 'paused'
+            WHEN q.pending = 0 THEN 'idle'
+            WHEN j.manual AND NOT EXISTS (
+                SELECT FROM pg_catalog.pg_locks AS l, pg_catalog.pg_database AS d
+                WHERE l.locktype = 'advisory' AND l.objid = j.id::oid AND l.objsubid = 4
+                  AND l.database = d.oid AND d.datname = pg_catalog.current_database())
+            THEN 'waiting'
+            ELSE 'running' END AS state,
+       q.pending, j.done, q.failed, j.rate,
+       pg_catalog.make_interval(secs => pg_catalog.ceil(q.pending::float8 / j.rate)) AS time_left,
+       e.error, j.last_run, j.owner, j.model, j.max_tokens, j.search_path
+FROM infer_job_catalog AS j
+JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
+LEFT JOIN pg_catalog.pg_roles AS r ON r.oid = j.owner::oid
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN r.oid IS NULL THEN 'its owner was dropped' ELSE j.error END AS error) AS e
+CROSS JOIN LATERAL (
+    SELECT j.backfill_left + (SELECT pg_catalog.count(DISTINCT key_hash) FROM infer_job_queue
+                              WHERE job = j.id AND lane < 2) AS pending,
+           (SELECT pg_catalog.count(*) FROM infer_job_queue
+            WHERE job = j.id AND lane = 2) AS failed
+    OFFSET 0) AS q
+WHERE pg_catalog.pg_has_role(j.owner::oid, 'USAGE');
+COMMENT ON VIEW infer_jobs IS 'the jobs that the current role may see, and their progress';
+
+CREATE VIEW infer_job_errors WITH (security_barrier) AS
+SELECT j.name AS job, q.key, q.attempts, q.sqlstate, q.message, q.detail, q.due AS failed_at
+FROM infer_job_catalog AS j
+JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
+JOIN infer_job_queue AS q ON q.job = j.id AND q.lane = 2
+WHERE pg_catalog.pg_has_role(j.owner::oid, 'USAGE');
+COMMENT ON VIEW infer_job_errors IS 'the rows that jobs have given up on';
+
+-- Requests
+
+CREATE SEQUENCE infer_request_ids;
+COMMENT ON SEQUENCE infer_request_ids IS 'numbers requests';
+
+CREATE TABLE infer_request_log (
+    id bigint PRIMARY KEY,
+    owner regrole NOT NULL,
+    pending boolean NOT NULL,
+    due timestamptz NOT NULL,
+    submitted timestamptz NOT NULL,
+    finished timestamptz,
+    arguments text[] NOT NULL,
+    result infer_result,
+    error text);
+CREATE INDEX infer_request_log_due ON infer_request_log (pending, owner, due);
+COMMENT ON TABLE infer_request_log IS 'every role''s requests; use the view infer_requests';
+
+-- Its arguments must be those of infer_complete.
+CREATE FUNCTION infer_submit(
+    prompt text DEFAULT NULL,
+    model text DEFAULT NULL,
+    system_prompt text DEFAULT NULL,
+    max_tokens bigint DEFAULT NULL,
+    temperature float8 DEFAULT NULL,
+    seed bigint DEFAULT NULL,
+    on_error text DEFAULT NULL,
+    options jsonb DEFAULT NULL,
+    messages jsonb DEFAULT NULL)
+RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_submit IS
+    'have a prompt answered after the commit, and return its id in infer_requests';
+
+CREATE VIEW infer_requests WITH (security_barrier) AS
+SELECT id,
+       CASE WHEN pending THEN 'pending' WHEN error IS NULL THEN 'done' ELSE 'failed' END AS state,
+       submitted, finished, (result).text,
+       CASE WHEN NOT pending THEN coalesce((result).finish_reason, 'error') END AS finish_reason,
+       (result).prompt_tokens, (result).cached_tokens, (result).output_tokens, error,
+       pg_catalog.jsonb_object(arguments) AS arguments, owner
+FROM infer_request_log
+WHERE pg_catalog.pg_has_role(owner::oid, 'USAGE');
+COMMENT ON VIEW infer_requests IS 'the current role''s requests and their answers; DELETE purges them';
+
+GRANT SELECT ON infer_jobs, infer_job_errors TO PUBLIC;
+GRANT SELECT, DELETE ON infer_requests TO PUBLIC;
+
+-- Dumping and restoring jobs and requests
+
+-- A dropped table or role would be dumped as a bare OID, which may name another after a restore.
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.infer_job_catalog',
+    'WHERE owner::oid IN (SELECT oid FROM pg_roles) AND relation::oid IN (SELECT oid FROM pg_class)');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.infer_job_queue',
+    $$WHERE job IN (SELECT id FROM @extschema@.infer_job_catalog
+                    WHERE owner::oid IN (SELECT oid FROM pg_roles)
+                      AND relation::oid IN (SELECT oid FROM pg_class))$$);
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.infer_request_log',
+    'WHERE owner::oid IN (SELECT oid FROM pg_roles)');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.infer_job_ids', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.infer_request_ids', '');
+-- Without this, pg_dump fails for the database's owner.
+GRANT SELECT ON infer_job_catalog, infer_job_queue, infer_job_ids, infer_request_log,
+    infer_request_ids TO pg_database_owner;
+
+CREATE FUNCTION infer_wake_trigger() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_wake_trigger IS 'has restored jobs and requests looked at';
+CREATE TRIGGER wake AFTER INSERT ON infer_job_catalog EXECUTE FUNCTION infer_wake_trigger();
+CREATE TRIGGER wake AFTER INSERT ON infer_job_queue EXECUTE FUNCTION infer_wake_trigger();
+CREATE TRIGGER wake AFTER INSERT ON infer_request_log EXECUTE FUNCTION infer_wake_trigger();

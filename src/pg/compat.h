@@ -12,6 +12,9 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#define can_set_role(member, role) member_can_set_role(member, role)
+#else
+#define can_set_role(member, role) is_member_of_role(member, role)
 #endif
 
 #if PG_VERSION_NUM >= 170000

@@ -25,6 +25,12 @@ text_argument(FunctionCallInfo fcinfo, int position, const char *name)
 	return text_to_cstring(PG_GETARG_TEXT_PP(position));
 }
 
+char *
+optional_text_argument(FunctionCallInfo fcinfo, int position)
+{
+	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
 bool
 flag_argument(FunctionCallInfo fcinfo, int position)
 {

@@ -10,6 +10,9 @@
 #include "pg/call/estimate.h"
 #include "pg/call/statement.h"
 #include "pg/call/stream_plan.h"
+#include "pg/jobs/commands.h"
+#include "pg/jobs/launcher.h"
+#include "pg/jobs/wake.h"
 #include "pg/models/files.h"
 #include "pg/readahead/rewrite.h"
 #include "pg/settings.h"
@@ -34,5 +37,8 @@ _PG_init(void)
 	estimate_install_hooks();
 	read_ahead_install_hooks();
 	files_install_hooks();
+	wake_install_hooks();
+	commands_install_hooks();
 	worker_register();
+	launcher_register();
 }

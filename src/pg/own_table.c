@@ -7,11 +7,16 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_proc.h"
+#include "commands/extension.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "pg/own_table.h"
 
@@ -41,6 +46,32 @@ Oid
 own_relation(const char *name)
 {
 	return get_relname_relid(name, extension_schema());
+}
+
+bool
+is_own_function(Oid function)
+{
+	return getExtensionOfObject(ProcedureRelationId, function) ==
+		   get_extension_oid(EXTENSION_NAME, false);
+}
+
+Oid
+own_function(const char *name)
+{
+	CatCList *namesakes = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	Oid found = InvalidOid;
+
+	for (int i = 0; i < namesakes->n_members && !OidIsValid(found); i++)
+	{
+		Oid function = ((Form_pg_proc) GETSTRUCT(&namesakes->members[i]->tuple))->oid;
+
+		if (is_own_function(function))
+			found = function;
+	}
+	ReleaseSysCacheList(namesakes);
+	if (!OidIsValid(found))
+		elog(ERROR, "extension \"%s\" lacks function \"%s\"", EXTENSION_NAME, name);
+	return found;
 }
 
 static bool

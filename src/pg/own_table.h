@@ -56,6 +56,11 @@ typedef struct OwnScan
 extern Oid extension_schema(void);
 extern Oid own_relation(const char *name);
 
+/* Others may have put functions in our schema, and with our names. */
+extern bool is_own_function(Oid function);
+/* One that has no overloads. */
+extern Oid own_function(const char *name);
+
 /* Checks that the table is the one that this library expects. */
 extern Relation own_table_open(const OwnTable *table, LOCKMODE mode);
 

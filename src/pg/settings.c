@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "pg/channel.h"
+#include "pg/jobs/board.h"
 #include "pg/settings.h"
 
 #define SECONDS_PER_DAY 86400
@@ -91,10 +92,24 @@ define_server_settings(void)
 							GUC_UNIT_S, NULL, NULL, NULL);
 }
 
+static void
+define_job_settings(void)
+{
+	DefineCustomIntVariable("infer.max_job_runners", "Sets the most processes that run jobs.",
+							"Each serves one role in one database, and they take turns.",
+							&settings.max_job_runners, 3, 1, MAX_RUNNERS, PGC_SIGHUP, 0, NULL, NULL,
+							NULL);
+	DefineCustomIntVariable("infer.job_timeout",
+							"Sets the time that a job's SQL may take for a row.",
+							"The model's own time does not count.", &settings.job_timeout_ms,
+							60 * 1000, 100, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
+}
+
 void
 settings_define(void)
 {
 	define_call_settings();
 	define_server_settings();
+	define_job_settings();
 	MarkGUCPrefixReserved("infer");
 }

@@ -21,6 +21,9 @@ typedef struct Settings
 	int idle_unload_s;		/* 0: never */
 	int kv_idle_release_ms; /* 0: never */
 	int stall_timeout_s;
+
+	int max_job_runners;
+	int job_timeout_ms;
 } Settings;
 
 extern Settings settings;

@@ -29,7 +29,7 @@ request_shared(void)
 	if (next_request_hook != NULL)
 		next_request_hook();
 	RequestAddinShmemSpace(shared_size());
-	RequestNamedLWLockTranche(SHARED_NAME, 1);
+	RequestNamedLWLockTranche(SHARED_NAME, 2);
 }
 
 static void
@@ -37,7 +37,8 @@ initialize_shared(void)
 {
 	memset(shared, 0, shared_size());
 	SpinLockInit(&shared->mutex);
-	shared->stats_lock = &GetNamedLWLockTranche(SHARED_NAME)->lock;
+	shared->stats_lock = &GetNamedLWLockTranche(SHARED_NAME)[0].lock;
+	shared->board_lock = &GetNamedLWLockTranche(SHARED_NAME)[1].lock;
 	pg_atomic_init_u64(&shared->next_job, 1);
 	pg_atomic_init_u32(&shared->knock, 0);
 	for (int i = 0; i < MaxBackends; i++)

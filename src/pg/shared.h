@@ -10,6 +10,7 @@
 #include "storage/spin.h"
 
 #include "pg/channel.h"
+#include "pg/jobs/board.h"
 
 /* Beyond this many engine keys, the figures of the one unloaded longest ago are dropped. */
 #define MAX_ENGINE_STATS 128
@@ -45,6 +46,9 @@ typedef struct Shared
 
 	LWLock *stats_lock;
 	EngineStats stats[MAX_ENGINE_STATS];
+
+	LWLock *board_lock;
+	Board board;
 
 	pg_atomic_uint64 next_job;
 	pg_atomic_uint32 knock;						   /* nonzero: look at the offers */

@@ -24,6 +24,8 @@
 #define NO_WORKER_POLL_MS 20
 #define WORKER_POLL_MS 500
 
+const JobDiversion *job_diversion;
+
 static Channel *channel; /* NULL while there is no connection */
 static dlist_head queue = DLIST_STATIC_INIT(queue);
 static Job *slots[CHANNEL_SLOTS];
@@ -253,7 +255,9 @@ jobs_sleep(void)
 
 	if (wait_event == 0)
 		wait_event = named_wait_event("InferResult");
-	if (channel == NULL)
+	if (job_diversion != NULL)
+		job_diversion->sleep();
+	else if (channel == NULL)
 		wait_for_worker();
 	else
 		sleep_on_latch(WORKER_POLL_MS, wait_event);
@@ -285,7 +289,7 @@ create_job(const JobSpec *spec, MemoryContext parent)
 }
 
 Job *
-job_submit(const JobSpec *spec, MemoryContext parent)
+job_submit_directly(const JobSpec *spec, MemoryContext parent)
 {
 	Job *job = create_job(spec, parent);
 
@@ -305,6 +309,30 @@ job_refuse(const JobSpec *spec, const InferError *err, MemoryContext parent)
 
 	fail_job(job, memcpy(MemoryContextAlloc(job->context, sizeof *err), err, sizeof *err));
 	return job;
+}
+
+/* The copy of a job that has not ended never does. */
+static Job *
+copy_job(const Job *original, MemoryContext parent)
+{
+	Job *job;
+
+	if (original->state == JOB_FAILED)
+		return job_refuse(&original->spec, original->error, parent);
+	job = create_job(&original->spec, parent);
+	job->state = original->state == JOB_DONE ? JOB_DONE : JOB_RUNNING;
+	job->usage = original->usage;
+	if (job->state == JOB_DONE)
+		appendBinaryStringInfo(&job->output, original->output.data, original->output.len);
+	return job;
+}
+
+Job *
+job_submit(const JobSpec *spec, MemoryContext parent)
+{
+	if (job_diversion != NULL)
+		return copy_job(job_diversion->find(spec), parent);
+	return job_submit_directly(spec, parent);
 }
 
 void

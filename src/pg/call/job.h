@@ -53,7 +53,18 @@ typedef struct Job
 	MemoryContextCallback on_reset;
 } Job;
 
+/* Lets background work answer calls from jobs of its own, and keep them from waiting. */
+typedef struct JobDiversion
+{
+	const Job *(*find)(const JobSpec *spec); /* job_submit() returns this job as it is now */
+	void (*sleep)(void);					 /* in place of jobs_sleep() */
+} JobDiversion;
+
+extern const JobDiversion *job_diversion; /* usually NULL */
+
 extern Job *job_submit(const JobSpec *spec, MemoryContext parent);
+/* The same, whatever job_diversion says. */
+extern Job *job_submit_directly(const JobSpec *spec, MemoryContext parent);
 /* A job that has failed before it could be sent. */
 extern Job *job_refuse(const JobSpec *spec, const InferError *err, MemoryContext parent);
 extern void job_release(Job *job);

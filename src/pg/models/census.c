@@ -14,12 +14,11 @@
 #include "access/xact.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
-#include "postmaster/bgworker.h"
 #include "storage/dsm.h"
-#include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 
+#include "pg/background.h"
 #include "pg/models/catalog.h"
 #include "pg/models/census.h"
 
@@ -48,8 +47,7 @@ infer_census_main(Datum handle)
 	dsm_segment *segment;
 	Question *question;
 
-	pqsignal(SIGTERM, die);
-	BackgroundWorkerUnblockSignals();
+	background_handle_signals();
 	segment = dsm_attach(DatumGetUInt32(handle));
 	if (segment == NULL)
 		return; /* the asker was cancelled */
@@ -71,22 +69,15 @@ ask_database(Oid database, const char *file)
 {
 	dsm_segment *segment = dsm_create(sizeof(Question), 0);
 	Question *question = dsm_segment_address(segment);
-	BackgroundWorker visitor = {
-		.bgw_name = "infer file census",
-		.bgw_type = "infer file census",
-		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-		.bgw_start_time = BgWorkerStart_ConsistentState,
-		.bgw_restart_time = BGW_NEVER_RESTART,
-		.bgw_library_name = "infer",
-		.bgw_function_name = "infer_census_main",
-		.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment)),
-		.bgw_notify_pid = MyProcPid,
-	};
+	BackgroundWorker visitor = background_worker("infer file census", "infer_census_main");
 	BackgroundWorkerHandle *handle;
 	Answer answer;
 
 	*question = (Question){.database = database, .answer = NO_ANSWER};
 	strlcpy(question->file, file, sizeof question->file);
+	visitor.bgw_start_time = BgWorkerStart_ConsistentState;
+	visitor.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
+	visitor.bgw_notify_pid = MyProcPid;
 	if (RegisterDynamicBackgroundWorker(&visitor, &handle))
 		(void) WaitForBackgroundWorkerShutdown(handle);
 	answer = question->answer;

@@ -8,13 +8,12 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
-#include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
 #include "base/clock.h"
+#include "pg/background.h"
 #include "pg/compat.h"
 #include "pg/models/directory.h"
 #include "pg/worker/fleet.h"
@@ -117,11 +116,8 @@ infer_worker_main(Datum unused)
 {
 	uint32 wait_event;
 
-	/* die() exits with status 1.  After status 0 the worker would not be started again. */
-	pqsignal(SIGTERM, die);
 	pqsignal(SIGINT, SIG_IGN);
-	pqsignal(SIGHUP, SignalHandlerForConfigReload);
-	BackgroundWorkerUnblockSignals();
+	background_handle_signals();
 	/* To no database, but it puts the worker in pg_stat_activity. */
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 	MemoryContextSwitchTo(TopMemoryContext);
@@ -156,16 +152,10 @@ infer_worker_main(Datum unused)
 void
 worker_register(void)
 {
-	BackgroundWorker worker = {
-		.bgw_name = "infer worker",
-		.bgw_type = "infer worker",
-		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-		/* So that it runs on a hot standby too. */
-		.bgw_start_time = BgWorkerStart_ConsistentState,
-		.bgw_restart_time = 1,
-		.bgw_library_name = "infer",
-		.bgw_function_name = "infer_worker_main",
-	};
+	BackgroundWorker worker = background_worker("infer worker", "infer_worker_main");
 
+	/* So that it runs on a hot standby too. */
+	worker.bgw_start_time = BgWorkerStart_ConsistentState;
+	worker.bgw_restart_time = 1;
 	RegisterBackgroundWorker(&worker);
 }

@@ -1,0 +1,77 @@
+/*
+ * commands.c
+ *		The utility commands that concern jobs but fire no trigger.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/timestamp.h"
+
+#include "pg/jobs/board.h"
+#include "pg/jobs/commands.h"
+#include "pg/jobs/definition.h"
+#include "pg/own_table.h"
+
+/* Gathers the prepared transactions of a busy database into a few surveys a second. */
+#define PREPARED_DELAY_MS 250
+
+static ProcessUtility_hook_type next_utility;
+
+static bool
+drops_extension(const Node *command)
+{
+	const DropStmt *drop = (const DropStmt *) command;
+
+	return IsA(command, DropStmt) && drop->removeType == OBJECT_EXTENSION &&
+		   list_member(drop->objects, makeString(EXTENSION_NAME));
+}
+
+/* A writer locks its table and then the queue.  Left alone, the drop would do the reverse. */
+static void
+lock_watched_tables(void)
+{
+	ListCell *cell;
+
+	foreach (cell, jobdef_all())
+		LockRelationOid(((JobDef *) lfirst(cell))->relation, AccessExclusiveLock);
+}
+
+static bool
+commits_prepared(const Node *command)
+{
+	return IsA(command, TransactionStmt) &&
+		   ((const TransactionStmt *) command)->kind == TRANS_STMT_COMMIT_PREPARED;
+}
+
+static bool
+has_jobs_catalog(void)
+{
+	return OidIsValid(own_relation(JOB_CATALOG));
+}
+
+static void
+run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUtilityContext context,
+			ParamListInfo params, QueryEnvironment *environment, DestReceiver *destination,
+			QueryCompletion *completion)
+{
+	bool prepared = commits_prepared(statement->utilityStmt);
+
+	if (drops_extension(statement->utilityStmt) && superuser() && !RecoveryInProgress() &&
+		has_jobs_catalog())
+		lock_watched_tables();
+	next_utility(statement, text, read_only, context, params, environment, destination, completion);
+	/* The session that prepared it, and knew whether it had work, may be long gone. */
+	if (prepared && has_jobs_catalog())
+		board_post((Beat){MyDatabaseId, InvalidOid},
+				   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), PREPARED_DELAY_MS));
+}
+
+void
+commands_install_hooks(void)
+{
+	next_utility = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = run_utility;
+}

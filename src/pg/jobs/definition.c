@@ -1,0 +1,194 @@
+/*
+ * definition.c
+ *		The table infer_job_catalog: what each job computes, and how far it has come.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/sequence.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/fmgroids.h"
+#include "utils/syscache.h"
+
+#include "pg/jobs/definition.h"
+#include "pg/jobs/queue.h"
+#include "pg/models/lookup.h"
+#include "pg/own_table.h"
+#include "pg/settings.h"
+
+#define COLUMN(member, type) OWN_COLUMN(JobDef, member, type)
+
+static const OwnColumn columns[] = {
+	COLUMN(id, INT4OID),
+	COLUMN(name, TEXTOID),
+	COLUMN(relation, REGCLASSOID),
+	COLUMN(owner, REGROLEOID),
+	COLUMN(key_count, INT4OID),
+	COLUMN(assigns_row, BOOLOID),
+	COLUMN(expression, TEXTOID),
+	COLUMN(condition, TEXTOID),
+	COLUMN(manual, BOOLOID),
+	COLUMN(paused, BOOLOID),
+	COLUMN(search_path, TEXTOID),
+	COLUMN(model, TEXTOID),
+	COLUMN(max_tokens, INT4OID),
+	COLUMN(backfill_left, INT8OID),
+	COLUMN(backfill_after, TEXTARRAYOID),
+	COLUMN(done, INT8OID),
+	COLUMN(rate, FLOAT8OID),
+	COLUMN(last_run, TIMESTAMPTZOID),
+	COLUMN(error, TEXTOID),
+	COLUMN(error_code, TEXTOID),
+	COLUMN(error_since, TIMESTAMPTZOID),
+	COLUMN(retry_at, TIMESTAMPTZOID),
+};
+
+static const OwnTable catalog = OWN_TABLE(JOB_CATALOG, JobDef, columns);
+
+#define BY_ID "infer_job_catalog_pkey"
+#define ID_COLUMN 1
+
+/* The last field of an advisory lock's tag.  A user's locks have 1 or 2 there. */
+typedef enum JobLock
+{
+	LOCK_CHANGE = 3,
+	LOCK_WAITING
+} JobLock;
+
+List *
+jobdef_all(void)
+{
+	return own_table_rows(&catalog, BY_ID, 0, NULL);
+}
+
+JobDef *
+jobdef_by_id(int32 id)
+{
+	ScanKeyData key;
+	List *found;
+
+	ScanKeyInit(&key, ID_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(id));
+	found = own_table_rows(&catalog, BY_ID, 1, &key);
+	return found != NIL ? linitial(found) : NULL;
+}
+
+static bool
+is_orphan(const JobDef *job)
+{
+	return !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relation));
+}
+
+JobDef *
+jobdef_by_name(const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, jobdef_all())
+	{
+		JobDef *job = lfirst(cell);
+
+		if (strcmp(job->name, name) == 0 && !is_orphan(job))
+			return job;
+	}
+	return NULL;
+}
+
+static LOCKTAG
+tag_of(int32 id, JobLock kind)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, id, kind);
+	return tag;
+}
+
+bool
+jobdef_lock(int32 id, bool wait)
+{
+	LOCKTAG tag = tag_of(id, LOCK_CHANGE);
+
+	return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+jobdef_save(JobDef *job)
+{
+	if (job->id == 0)
+		job->id = (int32) nextval_internal(own_relation("infer_job_ids"), false);
+	own_table_save(&catalog, job);
+}
+
+void
+jobdef_delete(JobDef *job)
+{
+	queue_clear(job->id);
+	own_table_delete(&catalog, job);
+}
+
+void
+jobdef_delete_orphans(void)
+{
+	ListCell *cell;
+
+	foreach (cell, jobdef_all())
+	{
+		JobDef *job = lfirst(cell);
+
+		if (is_orphan(job) && jobdef_lock(job->id, true) && (job = jobdef_by_id(job->id)) != NULL)
+			jobdef_delete(job);
+	}
+}
+
+void
+jobdef_record_settings(JobDef *job)
+{
+	const Model *fallback = catalog_find_default();
+
+	job->search_path = pstrdup(namespace_search_path);
+	job->max_tokens = settings.max_tokens;
+	if (settings.model[0] != '\0')
+		job->model = pstrdup(settings.model);
+	else
+		job->model = fallback != NULL ? fallback->name : NULL;
+}
+
+void
+jobdef_clear_error(JobDef *job)
+{
+	job->error = job->error_code = NULL;
+	job->error_since = job->retry_at = 0;
+}
+
+void
+jobdef_begin_waiting(int32 id)
+{
+	LOCKTAG tag = tag_of(id, LOCK_WAITING);
+
+	(void) LockAcquire(&tag, ShareLock, true, false);
+}
+
+void
+jobdef_end_waiting(int32 id)
+{
+	LOCKTAG tag = tag_of(id, LOCK_WAITING);
+
+	LockRelease(&tag, ShareLock, true);
+}
+
+static bool
+is_awaited(int32 id)
+{
+	LOCKTAG tag = tag_of(id, LOCK_WAITING);
+
+	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	LockRelease(&tag, ExclusiveLock, false);
+	return false;
+}
+
+bool
+jobdef_is_active(const JobDef *job)
+{
+	return !job->paused && (!job->manual || is_awaited(job->id));
+}

@@ -1,0 +1,117 @@
+/*
+ * owner.c
+ *		Runs a job's SQL with its owner's rights and no more, and contains its errors.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/resowner.h"
+#include "utils/timeout.h"
+
+#include "pg/compat.h"
+#include "pg/jobs/owner.h"
+#include "pg/settings.h"
+
+static void
+set_locally(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+							 false);
+}
+
+static void
+apply_settings(const JobDef *job)
+{
+	const char *path = job->search_path;
+
+	/* Unless it is named, the session's temporary schema comes first. */
+	set_locally("search_path",
+				psprintf("%s%spg_temp", path, path[strspn(path, " \t\n\r\f")] != '\0' ? ", " : ""));
+	set_locally("standard_conforming_strings", "on");
+	set_locally("infer.model", job->model != NULL ? job->model : "");
+	set_locally("infer.max_tokens", psprintf("%d", job->max_tokens));
+}
+
+/* After an error, it is the abort that restores the user and the settings. */
+void
+as_owner(const JobDef *job, Work work, void *arg)
+{
+	Oid user;
+	int security;
+	int level;
+
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(job->owner,
+						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	level = NewGUCNestLevel();
+	apply_settings(job);
+	work(arg);
+	AtEOXact_GUC(false, level);
+	SetUserIdAndSecContext(user, security);
+}
+
+ErrorData *
+try_work(Work work, void *arg)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner resources = CurrentResourceOwner;
+	bool timed = IsBackgroundWorker && !get_timeout_active(STATEMENT_TIMEOUT);
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller);
+	if (timed)
+		enable_timeout_after(STATEMENT_TIMEOUT, settings.job_timeout_ms);
+	PG_TRY();
+	{
+		work(arg);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	if (timed)
+		disable_timeout(STATEMENT_TIMEOUT, false);
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = resources;
+	return error;
+}
+
+void
+run_as_owner(void *owners_work)
+{
+	const OwnersWork *given = owners_work;
+
+	as_owner(given->job, given->work, given->arg);
+}
+
+ErrorData *
+try_as_owner(const JobDef *job, Work work, void *arg)
+{
+	return try_work(run_as_owner, &(OwnersWork){job, work, arg});
+}
+
+bool
+error_is_contention(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+		   error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED ||
+		   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE;
+}
+
+/* Managing a job runs code as its owner, so it takes the right to become that role. */
+void
+require_job_owner(const JobDef *job)
+{
+	if (!has_privs_of_role(GetUserId(), job->owner) || !can_set_role(GetUserId(), job->owner))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("must be owner of job \"%s\"", job->name)));
+}

@@ -1,0 +1,205 @@
+/*
+ * queue.c
+ *		The table infer_job_queue: the keys of the rows that a job has yet to compute, or gave up
+ *on.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "pg/jobs/key.h"
+#include "pg/jobs/queue.h"
+#include "pg/own_table.h"
+
+/* The waits between a row's tries. */
+static const int backoff_ms[] = {1000, 4000};
+
+#define COLUMN(member, type) OWN_COLUMN(QueueEntry, member, type)
+
+static const OwnColumn columns[] = {
+	COLUMN(job, INT4OID),	   COLUMN(lane, INT4OID),	  COLUMN(due, TIMESTAMPTZOID),
+	COLUMN(key_hash, INT8OID), COLUMN(key, TEXTARRAYOID), COLUMN(attempts, INT4OID),
+	COLUMN(sqlstate, TEXTOID), COLUMN(message, TEXTOID),  COLUMN(detail, TEXTOID),
+};
+
+static const OwnTable queue = OWN_TABLE("infer_job_queue", QueueEntry, columns);
+
+enum
+{
+	JOB_COLUMN = 1,
+	LANE_COLUMN = 2,
+	HASH_COLUMN = 4
+};
+
+/* Its callers are the trigger, and statements that make their own changes visible. */
+void
+queue_add(int32 job, Lane lane, List *keys)
+{
+	Relation relation = own_table_open(&queue, RowExclusiveLock);
+	TimestampTz now = GetCurrentTimestamp();
+	ListCell *cell;
+
+	foreach (cell, keys)
+	{
+		QueueEntry entry = {.job = job,
+							.lane = lane,
+							.due = now,
+							.key_hash = key_hash(lfirst(cell)),
+							.key = lfirst(cell)};
+
+		own_table_store(&queue, relation, &entry);
+	}
+	table_close(relation, NoLock);
+}
+
+/* Oldest first. */
+static OwnScan
+scan_lane(int32 job, Lane lane)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
+	ScanKeyInit(&keys[1], LANE_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(lane));
+	return own_scan_begin(&queue, "infer_job_queue_due", lengthof(keys), keys);
+}
+
+static TimestampTz
+claim_from_lane(int32 job, Lane lane, Window *window)
+{
+	OwnScan scan = scan_lane(job, lane);
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz next = DT_NOEND;
+	const QueueEntry *entry;
+
+	while (next == DT_NOEND && window_has_room(window) && (entry = own_scan_next(&scan)) != NULL)
+	{
+		if (entry->due <= now)
+			window_add(window, entry->key_hash);
+		else
+			next = entry->due;
+	}
+	own_scan_end(&scan);
+	return next;
+}
+
+TimestampTz
+queue_claim(int32 job, Window *window)
+{
+	TimestampTz changed = claim_from_lane(job, LANE_CHANGED, window);
+	TimestampTz bulk = claim_from_lane(job, LANE_BULK, window);
+
+	return Min(changed, bulk);
+}
+
+static bool
+lane_is_empty(int32 job, Lane lane)
+{
+	OwnScan scan = scan_lane(job, lane);
+	bool empty = own_scan_next(&scan) == NULL;
+
+	own_scan_end(&scan);
+	return empty;
+}
+
+bool
+queue_has_work(int32 job)
+{
+	return !lane_is_empty(job, LANE_CHANGED) || !lane_is_empty(job, LANE_BULK);
+}
+
+List *
+queue_entries(int32 job, int64 key_hash)
+{
+	const QueueEntry *first = NULL;
+	ScanKeyData keys[2];
+	List *entries;
+	ListCell *cell;
+
+	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
+	ScanKeyInit(&keys[1], HASH_COLUMN, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(key_hash));
+	entries = own_table_rows(&queue, "infer_job_queue_key", lengthof(keys), keys);
+
+	foreach (cell, entries)
+		if (((QueueEntry *) lfirst(cell))->lane != LANE_FAILED)
+			first = lfirst(cell);
+	foreach (cell, entries)
+		if (first == NULL || !key_equal(((QueueEntry *) lfirst(cell))->key, first->key))
+			entries = foreach_delete_current(entries, cell);
+	return entries;
+}
+
+void
+queue_remove(List *entries)
+{
+	ListCell *cell;
+
+	foreach (cell, entries)
+		own_table_delete(&queue, lfirst(cell));
+}
+
+void
+queue_record_failure(List *entries, const ErrorData *error)
+{
+	QueueEntry entry = *(QueueEntry *) linitial(entries);
+	ListCell *cell;
+
+	/* A row that has changed since it last failed starts afresh. */
+	foreach (cell, entries)
+		entry.attempts = Min(entry.attempts, ((QueueEntry *) lfirst(cell))->attempts);
+	entry.due = GetCurrentTimestamp();
+	entry.lane = (size_t) entry.attempts < lengthof(backoff_ms) ? LANE_CHANGED : LANE_FAILED;
+	if (entry.lane != LANE_FAILED)
+		entry.due = TimestampTzPlusMilliseconds(entry.due, backoff_ms[entry.attempts]);
+	entry.attempts++;
+	entry.sqlstate = unpack_sql_state(error->sqlerrcode);
+	entry.message = error->message;
+	entry.detail = error->detail;
+	ItemPointerSetInvalid(&entry.location);
+
+	queue_remove(entries);
+	own_table_save(&queue, &entry);
+}
+
+/* Removes a lane's entries, and queues their keys again if asked to.  There may be millions. */
+static void
+empty_lane(int32 job, Lane lane, bool requeue)
+{
+	Relation relation = own_table_open(&queue, RowExclusiveLock);
+	OwnScan scan = scan_lane(job, lane);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "infer queue", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	QueueEntry *entry;
+
+	while ((entry = own_scan_next(&scan)) != NULL)
+	{
+		CatalogTupleDelete(relation, &entry->location);
+		if (requeue)
+			queue_add(job, LANE_BULK, list_make1(entry->key));
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	own_scan_end(&scan);
+	MemoryContextDelete(scratch);
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+}
+
+void
+queue_retry_failed(int32 job)
+{
+	empty_lane(job, LANE_FAILED, true);
+}
+
+void
+queue_clear(int32 job)
+{
+	for (Lane lane = LANE_CHANGED; lane <= LANE_FAILED; lane++)
+		empty_lane(job, lane, false);
+}

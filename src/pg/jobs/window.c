@@ -1,0 +1,198 @@
+/*
+ * window.c
+ *		The rows of one job, or the requests of one role, that a runner has in hand.
+ */
+#include "postgres.h"
+
+#include "common/pg_prng.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "base/clock.h"
+#include "pg/jobs/window.h"
+#include "pg/settings.h"
+
+/* A transaction keeps the rows that it writes locked, and each write is a subtransaction. */
+#define STEP_TASKS 32
+#define STEP_SECONDS 0.02
+
+/* Tasks that were set back keep their answers but not their places, so others get past them. */
+#define MAX_TASKS 512
+#define FIRST_SETBACK_MS 50
+#define MAX_DOUBLINGS 5
+
+/* So many in a row are taken to be the task's own doing. */
+#define MAX_LOST_ENGINES 10
+#define MAX_WASTED_ROUNDS 3
+
+static Task *
+task_at(dlist_node *node)
+{
+	return dlist_container(Task, node, node);
+}
+
+bool
+window_has_room(const Window *window)
+{
+	return window->count - window->set_back < settings.max_in_flight && window->count < MAX_TASKS;
+}
+
+void
+window_add(Window *window, int64 id)
+{
+	MemoryContext context;
+	dlist_iter iter;
+	Task *task;
+
+	dlist_foreach (iter, &window->tasks)
+		if (task_at(iter.cur)->id == id)
+			return;
+	context = AllocSetContextCreate(TopMemoryContext, "infer task", ALLOCSET_SMALL_SIZES);
+	task = MemoryContextAlloc(context, sizeof(Task));
+	*task = (Task){.id = id, .replay.context = context};
+	dlist_push_tail(&window->tasks, &task->node);
+	window->count++;
+}
+
+static void
+set_not_before(Window *window, Task *task, TimestampTz time)
+{
+	window->set_back += (time != 0) - (task->not_before != 0);
+	task->not_before = time;
+}
+
+static void
+remove_task(Window *window, Task *task)
+{
+	set_not_before(window, task, 0);
+	window->count--;
+	dlist_delete(&task->node);
+	MemoryContextDelete(task->replay.context);
+}
+
+void
+window_clear(Window *window)
+{
+	while (!dlist_is_empty(&window->tasks))
+		remove_task(window, task_at(dlist_head_node(&window->tasks)));
+}
+
+TimestampTz
+window_ready_at(Window *window)
+{
+	TimestampTz soonest = DT_NOEND;
+	dlist_iter iter;
+
+	dlist_foreach (iter, &window->tasks)
+		if (replay_is_ready(&task_at(iter.cur)->replay))
+			soonest = Min(soonest, task_at(iter.cur)->not_before);
+	return soonest;
+}
+
+/* The jitter parts a task that kills engines from those that merely ran beside it. */
+static Verdict
+set_back(Window *window, Task *task)
+{
+	double delay_ms = (FIRST_SETBACK_MS << Min(task->setbacks, MAX_DOUBLINGS)) *
+					  (0.5 + pg_prng_double(&pg_global_prng_state));
+
+	task->setbacks++;
+	set_not_before(window, task,
+				   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), (int) delay_ms));
+	return VERDICT_LATER;
+}
+
+static bool
+is_model_fault(const InferError *err)
+{
+	return err->code == INFER_ERR_NOT_FOUND || err->code == INFER_ERR_PERMISSION ||
+		   err->code == INFER_ERR_CORRUPT || err->code == INFER_ERR_IO;
+}
+
+static bool
+is_lost_engine(const InferError *err)
+{
+	return err->code == INFER_ERR_ENGINE_LOST;
+}
+
+static void
+raise_unstable(void *unused)
+{
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("a model call's arguments change each time that they are evaluated"),
+					errdetail("In a job they cannot depend on now(), random() or the like.")));
+}
+
+/* Faults of the engine are looked for first, so that no exception handler can make them a value. */
+Verdict
+task_attempt(Window *window, Task *task, Work work, void *arg, ErrorData **error)
+{
+	Replay *replay = &task->replay;
+
+	if ((*error = replay_take_failures(replay, is_model_fault)) != NULL)
+		return VERDICT_STOPPED;
+	if ((*error = replay_take_failures(replay, is_lost_engine)) != NULL)
+		return ++task->lost_engines < MAX_LOST_ENGINES ? set_back(window, task) : VERDICT_FAILED;
+
+	set_not_before(window, task, 0);
+	if ((*error = replay_round(replay, work, arg)) == NULL)
+		return VERDICT_DONE;
+	if (!replay->interrupted)
+		return error_is_contention(*error) ? set_back(window, task) : VERDICT_FAILED;
+	if (replay->wasted_rounds >= MAX_WASTED_ROUNDS)
+	{
+		*error = try_work(raise_unstable, NULL);
+		return VERDICT_FAILED;
+	}
+	jobs_advance();
+	return VERDICT_LATER;
+}
+
+/* A task that was set back and is due goes first: new ones would otherwise starve it. */
+static Task *
+due_task(Window *window)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Task *found = NULL;
+	dlist_iter iter;
+
+	dlist_foreach (iter, &window->tasks)
+	{
+		Task *task = task_at(iter.cur);
+
+		if (task->not_before <= now && (found == NULL || task->not_before > found->not_before) &&
+			replay_is_ready(&task->replay))
+			found = task;
+	}
+	return found;
+}
+
+TimestampTz
+window_serve(Window *window, const TaskSource *source, void *arg)
+{
+	double deadline = clock_seconds() + STEP_SECONDS;
+	int ended = 0;
+
+	do
+	{
+		Task *task = due_task(window);
+		Verdict verdict;
+
+		if (task == NULL)
+		{
+			TimestampTz more = source->claim(window, arg);
+
+			if ((task = due_task(window)) == NULL)
+				return more;
+		}
+		verdict = source->serve(window, task, arg);
+		if (verdict != VERDICT_LATER)
+		{
+			remove_task(window, task);
+			ended++;
+		}
+		if (verdict == VERDICT_STOPPED)
+			break;
+	} while (ended < STEP_TASKS && clock_seconds() < deadline);
+	return DT_NOBEGIN;
+}

@@ -6,7 +6,6 @@
 
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
-#include "commands/explain_state.h"
 #endif
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"

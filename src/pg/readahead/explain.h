@@ -6,6 +6,9 @@
 #define INFER_PG_EXPLAIN_H
 
 #include "commands/explain.h"
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_state.h"
+#endif
 
 #include "pg/readahead/ring.h"
 

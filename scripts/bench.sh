@@ -16,6 +16,7 @@ need_peer
 [[ $* == *avx2* ]] && need_avx2_peer
 need_test_models
 need_models 360M q8_0 q4_0
+[[ $* == *1.7b-* ]] && need_models 1.7B q8_0
 export INFER_BENCH_MODELS=$MODELS INFER_ENGINE=$PWD/build/infer-engine INFER_CACHE=$CACHE
 export DATA_DIR=${DATA_DIR:-../shared/data}
 exec "$PYTHON" test/bench/bench.py "$@"

@@ -5,6 +5,7 @@
 declare -A WEIGHTS_SHA256=(
 	[SmolLM2-135M-Instruct]=5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c
 	[SmolLM2-360M-Instruct]=e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e
+	[SmolLM2-1.7B-Instruct]=f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8
 )
 
 download_folder() {

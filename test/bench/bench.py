@@ -18,12 +18,14 @@ import ours
 import peer
 import resources
 import results
+import typed
 import workloads
 from cluster import Cluster
 from results import ENGINE, OURS, PEER, Figures, Result
 from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
+WORKLOADS += ["classify", "extract", "taught", "condition"]
 SIDES = [PEER, OURS, ENGINE]
 LEAST_LOAD_ROWS = 4
 
@@ -48,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     counts = partial(many, type=int, metavar="N")
 
     many("--workloads", choices=WORKLOADS, default=WORKLOADS, help="what to measure")
-    many("--files", default=["q8_0", "q4_0"], help="types of 360M, or paths of GGUF files")
+    many("--files", default=["q8_0", "q4_0"], help="types of 360M, 1.7b-q8_0, or GGUF files")
     many("--isa", choices=["native", "avx2"], default=["native"], help="for both sides")
     many("--sides", choices=SIDES, default=SIDES, help=f"{ENGINE} runs only reply")
     one("--threads", default=len(os.sched_getaffinity(0)), help="for both sides")
@@ -59,6 +61,8 @@ def parse_arguments() -> argparse.Namespace:
     one("--reply-rows", default=256, help="reply: our rows")
     one("--peer-reply-rows", default=64, help="reply: the peer's; best a multiple of its slots")
     one("--rewrite-rows", default=32, help="rewrite: rows, which differ, so for both sides")
+    one("--typed-rows", default=320, help="classify, extract, taught and condition: our rows")
+    one("--peer-typed-rows", default=32, help="classify and extract: the peer's")
     counts("--connections", default=[1, 8, 32, 128], help="load: connections")
     one("--calls", default=2, help=f"load: calls of each, for {LEAST_LOAD_ROWS} or more in all")
     counts("--scan-rows", default=[10_000, 100_000], help="scan: sizes of the table")
@@ -77,7 +81,7 @@ def machine() -> str:
 def model_file(name: str) -> Path:
     if name.endswith(".gguf"):
         return Path(name)
-    return Path(os.environ["INFER_BENCH_MODELS"]) / f"360m-{name}.gguf"
+    return Path(os.environ["INFER_BENCH_MODELS"]) / f"{'' if '-' in name else '360m-'}{name}.gguf"
 
 
 @dataclass
@@ -122,6 +126,26 @@ class Bench:
     def rewrite(self) -> Iterator[Measurement]:
         rows = self.arguments.rewrite_rows
         yield self.table(workloads.rewrite(), rows, rows)
+
+    def graded(self, exam: typed.Exam) -> Measurement:
+        sides: Sides = {}
+        if (task := exam.peer_task) is not None:
+            rows = self.arguments.peer_typed_rows
+            sides[PEER] = lambda: typed.run_peer(self.setup, exam, task, self.slots(task), rows)
+        sides[OURS] = partial(typed.run_ours, self.cluster, exam, self.arguments.typed_rows)
+        return Measurement(exam.name, "rows/s", sides)
+
+    def classify(self) -> Iterator[Measurement]:
+        yield self.graded(typed.classify())
+
+    def extract(self) -> Iterator[Measurement]:
+        yield self.graded(typed.extract())
+
+    def taught(self) -> Iterator[Measurement]:
+        yield self.graded(typed.extract_with_examples())
+
+    def condition(self) -> Iterator[Measurement]:
+        yield self.graded(typed.condition())
 
     def load_from(self, task: Task, clients: int) -> Measurement:
         rows = max(clients * self.arguments.calls, LEAST_LOAD_ROWS)

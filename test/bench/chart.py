@@ -12,6 +12,8 @@ from results import OURS, PEER, Result, number
 # The workloads that can be drawn, in order, with a title and a line of explanation.
 LABELS = {
     "reply": ("Reply to messages", "one plain SELECT"),
+    "extract": ("Extract six fields", "one plain SELECT"),
+    "classify": ("Classify, 77 labels", "one plain SELECT"),
     "rewrite": ("Rewrite articles", "one plain SELECT"),
     "load 32": ("Serve 32 clients", "streamed replies"),
     "prefill 512": ("Read a prompt", "512 tokens"),

@@ -5,8 +5,9 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import data
 from cluster import Cluster, Connection, one_row
@@ -80,22 +81,31 @@ def token_counts(connection: Connection) -> tuple[int, ...]:
     return one_row(connection, query)
 
 
-def select(cluster: Cluster, task: Task, rows: int) -> Figures:
-    """One plain query over a table, with nothing cached when it starts."""
-    query = """
-        SELECT infer_generate(body, system_prompt => %s, max_tokens => %s, options => %s::jsonb)
-        FROM input"""
-    arguments = (task.system_prompt, task.max_tokens, json.dumps({"ignore_eos": task.ignore_eos}))
+def timed_query(
+    cluster: Cluster, expression: str, arguments: Mapping[str, object], bodies: list[str]
+) -> tuple[list[Any], Figures]:
+    """One plain query over a table of bodies, with nothing cached when it starts."""
     restart_engine(cluster)
     with connect(cluster, 1) as (connection,):
         connection.execute("CREATE TEMPORARY TABLE input (body text)")
-        connection.execute("INSERT INTO input SELECT unnest(%s::text[])", (task.first(rows),))
+        connection.execute("INSERT INTO input SELECT unnest(%s::text[])", (bodies,))
         before = token_counts(connection)
         start = time.perf_counter()
-        answers = connection.execute(query, arguments).fetchall()
+        rows = connection.execute(f"SELECT {expression} FROM input", arguments).fetchall()
         seconds = time.perf_counter() - start
         used = [now - then for now, then in zip(token_counts(connection), before, strict=True)]
-    return throughput(len(answers), seconds, *used)
+    return [answer for (answer,) in rows], throughput(len(rows), seconds, *used)
+
+
+def select(cluster: Cluster, task: Task, rows: int) -> Figures:
+    expression = """infer_generate(body, system_prompt => %(system_prompt)s,
+                                   max_tokens => %(max_tokens)s, options => %(options)s::jsonb)"""
+    arguments = {
+        "system_prompt": task.system_prompt,
+        "max_tokens": task.max_tokens,
+        "options": json.dumps({"ignore_eos": task.ignore_eos}),
+    }
+    return timed_query(cluster, expression, arguments, task.first(rows))[1]
 
 
 def serve(cluster: Cluster, task: Task, connections: list[Connection], rows: int) -> Figures:

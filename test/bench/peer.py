@@ -25,7 +25,8 @@ from workloads import (
     total_throughput,
 )
 
-SLOT_COUNTS = (4, 8, 16, 32)
+SLOT_COUNTS = (1, 4, 8, 16, 32)
+LEAST_PROBE_ROWS = 4
 SLOT_CONTEXT = 1024
 START_SECONDS = 120
 REPLY_SECONDS = 1800
@@ -112,6 +113,7 @@ class Server:
             "ignore_eos": self._task.ignore_eos,
             "temperature": 0,
             "stream": True,
+            **self._task.peer_options,
         }
         call = Call(time.perf_counter())
         with self._post("/v1/chat/completions", body | overrides) as response:
@@ -141,8 +143,9 @@ class Server:
 def note_event(call: Call, event: Any) -> None:
     if "error" in event:
         raise RuntimeError(f"llama-server: {event['error']}")
-    if any(choice["delta"].get("content") for choice in event["choices"]):
+    if piece := "".join(choice["delta"].get("content") or "" for choice in event["choices"]):
         call.arrivals.append(time.perf_counter())
+        call.text += piece
     if timings := event.get("timings"):
         call.cached_tokens = timings["cache_n"]
         call.prompt_tokens = timings["cache_n"] + timings["prompt_n"]
@@ -169,11 +172,14 @@ def warm_server(setup: Setup, task: Task, slots: int, clients: int) -> Iterator[
                 child.kill()
 
 
-def table(setup: Setup, task: Task, slots: int, rows: int) -> Figures:
+def answer_rows(setup: Setup, task: Task, slots: int, rows: int) -> list[Call]:
     """A client that keeps every slot busy until the rows run out."""
     with ThreadPoolExecutor(slots) as pool, warm_server(setup, task, slots, slots) as server:
-        calls = list(pool.map(server.call, task.first(rows)))
-    return {**total_throughput(calls), "slots": slots}
+        return list(pool.map(server.call, task.first(rows)))
+
+
+def table(setup: Setup, task: Task, slots: int, rows: int) -> Figures:
+    return {**total_throughput(answer_rows(setup, task, slots, rows)), "slots": slots}
 
 
 def load(setup: Setup, task: Task, slots: int, clients: int, rows: int) -> Figures:
@@ -191,7 +197,7 @@ def best_slots(setup: Setup, task: Task, machine: str) -> int:
     if key not in known:
         best = 0.0
         for slots in SLOT_COUNTS:
-            speed = table(setup, task, slots, slots)["output_tokens_per_s"]
+            speed = table(setup, task, slots, max(slots, LEAST_PROBE_ROWS))["output_tokens_per_s"]
             print(
                 f"llama-server, {task.name}, {slots} slots: {speed:.1f} tokens/s", file=sys.stderr
             )

@@ -31,6 +31,7 @@ class Task:
     rows: list[str]
     max_tokens: int
     ignore_eos: bool
+    peer_options: dict[str, object] = field(default_factory=dict)
 
     def first(self, count: int) -> list[str]:
         """The last row is kept back for warming up, so no cache has seen a timed one."""
@@ -58,6 +59,7 @@ class Call:
 
     sent: float
     arrivals: list[float] = field(default_factory=list)
+    text: str = ""
     prompt_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0

@@ -15,9 +15,13 @@ def data_file(name: str) -> Path:
     return path
 
 
-def bodies(name: str) -> list[str]:
+def table(name: str) -> list[dict[str, str]]:
     with data_file(name).open(newline="", encoding="utf-8") as file:
-        return [row["body"] for row in csv.DictReader(file)]
+        return list(csv.DictReader(file))
+
+
+def bodies(name: str) -> list[str]:
+    return [row["body"] for row in table(name)]
 
 
 def long_text() -> str:

@@ -15,7 +15,8 @@ CREATE FUNCTION infer_generate(
     temperature float8 DEFAULT NULL,
     seed bigint DEFAULT NULL,
     on_error text DEFAULT NULL,
-    options jsonb DEFAULT NULL)
+    options jsonb DEFAULT NULL,
+    examples jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_generate IS 'a model''s answer to a prompt';
 
@@ -27,7 +28,9 @@ CREATE FUNCTION infer_chat(
     temperature float8 DEFAULT NULL,
     seed bigint DEFAULT NULL,
     on_error text DEFAULT NULL,
-    options jsonb DEFAULT NULL)
+    options jsonb DEFAULT NULL,
+    examples jsonb DEFAULT NULL,
+    schema text DEFAULT NULL)
 RETURNS text LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_chat IS 'a model''s next turn in a conversation';
 
@@ -49,7 +52,9 @@ CREATE FUNCTION infer_complete(
     seed bigint DEFAULT NULL,
     on_error text DEFAULT NULL,
     options jsonb DEFAULT NULL,
-    messages jsonb DEFAULT NULL)
+    messages jsonb DEFAULT NULL,
+    examples jsonb DEFAULT NULL,
+    schema text DEFAULT NULL)
 RETURNS infer_result LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_complete IS
     'a model''s answer to a prompt or to messages, with why it ended and its token counts';
@@ -66,7 +71,7 @@ COMMENT ON TYPE infer_piece IS 'a row of infer_stream; only the last one has the
 -- VOLATILE, so that the wrapper's subquery calls it once and not once for each column.
 CREATE FUNCTION infer_stream_rows(
     prompt text, model text, system_prompt text, max_tokens bigint, temperature float8,
-    seed bigint, on_error text, options jsonb, messages jsonb)
+    seed bigint, on_error text, options jsonb, messages jsonb, examples jsonb, schema text)
 RETURNS SETOF infer_piece LANGUAGE c VOLATILE PARALLEL RESTRICTED COST 10000 ROWS 100
 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_stream_rows IS 'implementation of infer_stream';
@@ -82,12 +87,14 @@ CREATE FUNCTION infer_stream(
     seed bigint DEFAULT NULL,
     on_error text DEFAULT NULL,
     options jsonb DEFAULT NULL,
-    messages jsonb DEFAULT NULL)
+    messages jsonb DEFAULT NULL,
+    examples jsonb DEFAULT NULL,
+    schema text DEFAULT NULL)
 RETURNS SETOF infer_piece LANGUAGE sql STABLE PARALLEL RESTRICTED COST 10000 ROWS 100
 BEGIN ATOMIC
     SELECT (r).*
     FROM (SELECT @extschema@.infer_stream_rows(prompt, model, system_prompt, max_tokens,
-              temperature, seed, on_error, options, messages) AS r) AS pieces;
+              temperature, seed, on_error, options, messages, examples, schema) AS r) AS pieces;
 END;
 COMMENT ON FUNCTION infer_stream IS 'a model''s answer, piece by piece as it is generated';
 
@@ -112,6 +119,112 @@ RETURNS TABLE (n int, token int, piece text, logprob float8)
 LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 ROWS 100 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_logprobs IS
     'the log probability of each token of plain text, given those before it';
+
+-- Typed answers
+--
+-- A function has an overload for each form of its second argument. The one for text takes untyped
+-- literals and parameters, which would be ambiguous without it. json and jsonb need their own, or
+-- they would pass for a type to extract.
+
+DO $do$
+DECLARE
+    f record;
+    form text;
+BEGIN
+    FOR f IN SELECT * FROM (VALUES
+        ('infer_json', 'prompt text, schema %s', '{text, json, jsonb}'::text[], 'jsonb',
+         'a model''s answer to a prompt, as JSON that fits a schema'),
+        ('infer_extract', 'input text, schema %s, instruction text DEFAULT NULL',
+         '{text, json, jsonb}', 'jsonb',
+         'what a text states, as JSON that fits a schema'),
+        ('infer_extract', 'input text, schema %s, instruction text DEFAULT NULL',
+         '{anyelement}', 'anyelement',
+         'what a text states, as a value of the type of NULL::some_type'),
+        ('infer_extract_all', 'input text, schema %s, instruction text DEFAULT NULL',
+         '{text, json, jsonb}', 'SETOF jsonb ROWS 5',
+         'each item that a text states, as JSON that fits a schema'),
+        ('infer_extract_all', 'input text, schema %s, instruction text DEFAULT NULL',
+         '{anyelement}', 'SETOF anyelement ROWS 5',
+         'each item that a text states, as a value of the type of NULL::some_type'),
+        ('infer_classify', 'input text, labels %s, instruction text DEFAULT NULL',
+         '{text[], text, json, jsonb}', 'text',
+         'the label that fits a text best'),
+        ('infer_classify', 'input text, labels %s, instruction text DEFAULT NULL',
+         '{anyenum}', 'anyenum',
+         'the value of NULL::some_enum that fits a text best'),
+        ('infer_scores', 'input text, labels %s, instruction text DEFAULT NULL',
+         '{text[], text, json, jsonb}', 'TABLE (label text, probability float8) ROWS 10',
+         'how well each label fits a text, the best first'),
+        ('infer_scores', 'input text, labels %s, instruction text DEFAULT NULL',
+         '{anyenum}', 'TABLE (label anyenum, probability float8) ROWS 10',
+         'how well each value of NULL::some_enum fits a text, the best first'),
+        ('infer_if', 'condition text, input %s', '{text}', 'boolean',
+         'whether a condition, in plain words, holds for a text'),
+        ('infer_probability', 'condition text, input %s', '{text}', 'float8',
+         'the probability that a condition, in plain words, holds for a text')
+    ) AS functions (name, arguments, forms, result, comment)
+    LOOP
+        FOREACH form IN ARRAY f.forms LOOP
+            EXECUTE format(
+                $$CREATE FUNCTION %1$I(%2$s,
+                    model text DEFAULT NULL,
+                    system_prompt text DEFAULT NULL,
+                    max_tokens bigint DEFAULT NULL,
+                    temperature float8 DEFAULT NULL,
+                    seed bigint DEFAULT NULL,
+                    on_error text DEFAULT NULL,
+                    options jsonb DEFAULT NULL,
+                    examples jsonb DEFAULT NULL)
+                RETURNS %3$s LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
+                COMMENT ON FUNCTION %1$I(%4$s, text, text, bigint, float8, bigint, text, jsonb, jsonb)
+                IS %5$L$$,
+                f.name, format(f.arguments, form), f.result,
+                replace(format(f.arguments, form), ' DEFAULT NULL', ''), f.comment);
+        END LOOP;
+    END LOOP;
+END $do$;
+
+CREATE FUNCTION infer_schema(type anyelement)
+RETURNS json LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_schema IS 'the JSON Schema that infer_extract makes of NULL::some_type';
+
+-- The planner turns infer_agg into infer_agg_answer(infer_agg_prompt(...)), so that the last calls
+-- of many groups make one batch: see src/pg/typed/aggregate_plan.c.
+
+CREATE FUNCTION infer_agg_answer(prompt text, aggregate_options jsonb)
+RETURNS text LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_agg_answer IS 'implementation of infer_agg';
+
+CREATE FUNCTION infer_agg_final_prompt(internal)
+RETURNS text LANGUAGE c STRICT STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_agg_final_prompt IS 'implementation of infer_agg';
+
+CREATE FUNCTION infer_agg_final(internal)
+RETURNS text LANGUAGE c STRICT STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_agg_final IS 'implementation of infer_agg';
+
+DO $do$
+DECLARE
+    arguments text;
+BEGIN
+    FOREACH arguments IN ARRAY ARRAY[
+        'input text', 'input text, instruction text', 'input text, instruction text, options jsonb']
+    LOOP
+        EXECUTE format($$
+            CREATE FUNCTION infer_agg_step(internal, %1$s)
+            RETURNS internal LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
+            COMMENT ON FUNCTION infer_agg_step(internal, %1$s) IS 'implementation of infer_agg';
+
+            CREATE AGGREGATE infer_agg_prompt(%1$s) (sfunc = infer_agg_step, stype = internal,
+                sspace = 32768, finalfunc = infer_agg_final_prompt, parallel = restricted);
+            COMMENT ON AGGREGATE infer_agg_prompt(%1$s) IS 'implementation of infer_agg';
+
+            CREATE AGGREGATE infer_agg(%1$s) (sfunc = infer_agg_step, stype = internal,
+                sspace = 32768, finalfunc = infer_agg_final, parallel = restricted);
+            COMMENT ON AGGREGATE infer_agg(%1$s) IS 'a model''s one answer for a group of texts'$$,
+            arguments);
+    END LOOP;
+END $do$;
 
 -- Models
 
@@ -401,7 +514,9 @@ CREATE FUNCTION infer_submit(
     seed bigint DEFAULT NULL,
     on_error text DEFAULT NULL,
     options jsonb DEFAULT NULL,
-    messages jsonb DEFAULT NULL)
+    messages jsonb DEFAULT NULL,
+    examples jsonb DEFAULT NULL,
+    schema text DEFAULT NULL)
 RETURNS bigint LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_submit IS
     'have a prompt answered after the commit, and return its id in infer_requests';

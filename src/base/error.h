@@ -29,6 +29,7 @@ typedef enum InferErrorCode
 	INFER_ERR_IO,
 	INFER_ERR_NETWORK,
 	INFER_ERR_ENGINE_LOST,
+	INFER_ERR_CONSTRAINT, /* an answer that its SQL type refuses */
 	INFER_ERR_COUNT
 } InferErrorCode;
 

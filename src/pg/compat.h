@@ -21,10 +21,14 @@
 #define MY_PROC_NUMBER MyProcNumber
 #define create_wait_set(size) CreateWaitEventSet(NULL, size)
 #define named_wait_event(name) WaitEventExtensionNew(name)
+#define json_lexer(json) makeJsonLexContext(NULL, json, true)
+#define subtransaction_allowed() true
 #else
 #define MY_PROC_NUMBER (MyProc->pgprocno)
 #define create_wait_set(size) CreateWaitEventSet(TopMemoryContext, size)
 #define named_wait_event(name) PG_WAIT_EXTENSION
+#define json_lexer(json) makeJsonLexContext(json, true)
+#define subtransaction_allowed() (!IsInParallelMode())
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -17,6 +17,7 @@
 #include "pg/readahead/rewrite.h"
 #include "pg/settings.h"
 #include "pg/shared.h"
+#include "pg/typed/aggregate_plan.h"
 #include "pg/worker/worker.h"
 
 PG_MODULE_MAGIC;
@@ -34,6 +35,7 @@ _PG_init(void)
 	shared_install_hooks();
 	statement_install_hooks();
 	stream_plan_install_hooks();
+	aggregate_plan_install_hooks();
 	estimate_install_hooks();
 	read_ahead_install_hooks();
 	files_install_hooks();

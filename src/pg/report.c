@@ -25,6 +25,7 @@ static const int sqlstates[] = {
 	/* Not class 08, which makes drivers and pools drop their own connection. */
 	[INFER_ERR_NETWORK] = ERRCODE_SYSTEM_ERROR,
 	[INFER_ERR_ENGINE_LOST] = ERRCODE_EXTERNAL_ROUTINE_EXCEPTION,
+	[INFER_ERR_CONSTRAINT] = ERRCODE_CHECK_VIOLATION,
 };
 
 StaticAssertDecl(lengthof(sqlstates) == INFER_ERR_COUNT, "every error code needs a SQLSTATE");
@@ -39,7 +40,8 @@ bool
 error_is_of_row(const InferError *err)
 {
 	return err->code == INFER_ERR_INVALID_INPUT || err->code == INFER_ERR_LIMIT ||
-		   err->code == INFER_ERR_CUT_SHORT || err->code == INFER_ERR_CACHE_TOO_SMALL;
+		   err->code == INFER_ERR_CUT_SHORT || err->code == INFER_ERR_CACHE_TOO_SMALL ||
+		   err->code == INFER_ERR_CONSTRAINT;
 }
 
 char *

@@ -8,79 +8,16 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_proc.h"
-#include "funcapi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/syscache.h"
 
 #include "pg/call/arguments.h"
+#include "pg/call/call_options.h"
+#include "pg/call/call_site.h"
 #include "pg/compat.h"
 #include "pg/options.h"
 #include "pg/settings.h"
-
-#define FIELD(member) offsetof(Arguments, member)
-#define SAMPLING(member) FIELD(request.params.sampling.member)
-
-static void
-read_flag_option(const Option *option, const JsonbValue *value, void *field)
-{
-	if (value->type != jbvNull && option_boolean(option, value))
-		*(uint32 *) field |= option->flag;
-}
-
-static void
-read_float_option(const Option *option, const JsonbValue *value, void *field)
-{
-	if (value->type != jbvNull)
-		*(float *) field = (float) option_number(option, value);
-}
-
-static void
-read_integer_option(const Option *option, const JsonbValue *value, void *field)
-{
-	if (value->type != jbvNull)
-		*(int32 *) field = option_integer(option, value);
-}
-
-static void
-read_on_overflow(const Option *option, const JsonbValue *value, void *field)
-{
-	static const char *const choices[] = {"error", "truncate", NULL};
-
-	if (value->type != jbvNull &&
-		check_choice(option->name, option_string(option, value), choices) == 1)
-		*(uint32 *) field |= option->flag;
-}
-
-static void
-read_stop_strings(const Option *option, const JsonbValue *value, void *field)
-{
-	StringInfoData list;
-	ListCell *cell;
-
-	if (value->type == jbvNull)
-		return;
-	initStringInfo(&list);
-	foreach (cell, option_strings(option, value))
-		appendBinaryStringInfo(&list, lfirst(cell), (int) strlen(lfirst(cell)) + 1);
-	if (list.len > 0)
-		*(Slice *) field = (Slice){list.data, list.len};
-}
-
-static const Option option_table[] = {
-	{"top_k", read_integer_option, SAMPLING(top_k)},
-	{"top_p", read_float_option, SAMPLING(top_p)},
-	{"min_p", read_float_option, SAMPLING(min_p)},
-	{"repeat_penalty", read_float_option, SAMPLING(repeat_penalty)},
-	{"presence_penalty", read_float_option, SAMPLING(presence_penalty)},
-	{"frequency_penalty", read_float_option, SAMPLING(frequency_penalty)},
-	{"stop", read_stop_strings, FIELD(request.fields[WIRE_STOP])},
-	{"ignore_eos", read_flag_option, FIELD(request.params.flags), WIRE_IGNORE_EOS},
-	{"raw", read_flag_option, FIELD(request.params.flags), WIRE_RAW},
-	{"on_overflow", read_on_overflow, FIELD(request.params.flags), WIRE_TRUNCATE},
-	{NULL},
-};
+#include "pg/typed/schema.h"
 
 static void
 read_text(Datum value, void *field)
@@ -142,10 +79,50 @@ read_on_error(Datum value, void *field)
 	*(bool *) field = check_choice("on_error", TextDatumGetCString(value), choices) == 1;
 }
 
-static void
-read_options(Datum value, void *field)
+static void *
+prepare_examples(const TypedValue *value)
 {
-	options_read(DatumGetJsonbP(value), option_table, field);
+	return value->datum.isnull
+			   ? NULL
+			   : DatumGetCString(DirectFunctionCall1(jsonb_out, value->datum.value));
+}
+
+static void
+read_examples(Datum prepared, void *field)
+{
+	*(Slice *) field = slice_of(DatumGetCString(prepared));
+}
+
+static void *
+prepare_schema(const TypedValue *value)
+{
+	return value->polymorphic ? schema_of_type(value->type, value->typmod)
+							  : schema_of_text(value->datum, value->type);
+}
+
+static void
+read_schema(Datum prepared, void *field)
+{
+	const Schema *schema = (const Schema *) DatumGetPointer(prepared);
+	Arguments *arguments = field;
+
+	arguments->request.fields[WIRE_SCHEMA] = schema->text;
+	arguments->shape = schema->shape;
+}
+
+static void *
+prepare_labels(const TypedValue *value)
+{
+	return labels_read(value->datum, value->type);
+}
+
+static void
+read_labels(Datum prepared, void *field)
+{
+	Arguments *arguments = field;
+
+	arguments->labels = (const Labels *) DatumGetPointer(prepared);
+	arguments->request.fields[WIRE_LABELS] = slice_of(arguments->labels->json);
 }
 
 /* Can a value raise an error as its call is built, and not only once it is collected? */
@@ -162,6 +139,8 @@ typedef struct Argument
 	void (*read)(Datum value, void *field);
 	size_t offset; /* of the field in Arguments; 0 for a reader that takes them all */
 	ArgumentRisk risk;
+	/* If set, it sees a NULL too, and "read" gets its result unless that is NULL. */
+	Prepare prepare;
 } Argument;
 
 static const Argument argument_table[] = {
@@ -175,7 +154,13 @@ static const Argument argument_table[] = {
 	{"temperature", read_float, SAMPLING(temperature)},
 	{"seed", read_seed, SAMPLING(seed), ANY_VALUE},
 	{"on_error", read_on_error, FIELD(null_on_error)},
-	{"options", read_options, 0},
+	{"options", call_options_read, 0},
+	{"aggregate_options", aggregate_options_read, 0},
+	{"instruction", read_text, FIELD(request.fields[WIRE_INSTRUCTION]), ANY_VALUE},
+	{"condition", read_text, FIELD(request.fields[WIRE_INSTRUCTION]), ANY_VALUE},
+	{"examples", read_examples, FIELD(request.fields[WIRE_EXAMPLES]), .prepare = prepare_examples},
+	{"schema", read_schema, 0, .prepare = prepare_schema},
+	{"labels", read_labels, 0, .prepare = prepare_labels},
 };
 
 static const Argument *
@@ -187,41 +172,6 @@ find_argument(const char *name)
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("the loaded library does not know argument \"%s\"", name ? name : ""),
 					errhint("Restart the server after installing a new release of infer.")));
-}
-
-/* Returns the table's row for each position. */
-static const Argument **
-bind_arguments(Oid function, MemoryContext context)
-{
-	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	const Argument **bound;
-	Oid *types;
-	char **names;
-	char *modes;
-	int count;
-	int position = 0;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u", function);
-	count = get_func_arg_info(tuple, &types, &names, &modes);
-	ReleaseSysCache(tuple);
-
-	bound = MemoryContextAlloc(context, count * sizeof(Argument *));
-	for (int i = 0; i < count; i++)
-		if (modes == NULL || modes[i] == PROARGMODE_IN)
-			bound[position++] = find_argument(names != NULL ? names[i] : NULL);
-	return bound;
-}
-
-static const Argument **
-bound_arguments(FmgrInfo *flinfo)
-{
-	/* In a set-returning function fn_extra belongs to funcapi.h. */
-	if (flinfo->fn_retset)
-		return bind_arguments(flinfo->fn_oid, CurrentMemoryContext);
-	if (flinfo->fn_extra == NULL)
-		flinfo->fn_extra = bind_arguments(flinfo->fn_oid, flinfo->fn_mcxt);
-	return flinfo->fn_extra;
 }
 
 static void
@@ -237,42 +187,99 @@ check_combination(const WireRequest *request)
 {
 	bool raw = (request->params.flags & WIRE_RAW) != 0;
 	bool messages = request->fields[WIRE_MESSAGES].data != NULL;
+	bool schema = request->fields[WIRE_SCHEMA].data != NULL;
+	bool regex = request->fields[WIRE_REGEX].data != NULL;
+	bool stop = request->fields[WIRE_STOP].data != NULL;
+	bool endless = (request->params.flags & WIRE_IGNORE_EOS) != 0;
 
 	forbid_both(messages && request->fields[WIRE_INPUT].data != NULL, "prompt", "messages");
 	forbid_both(raw && messages, "raw", "messages");
 	forbid_both(raw && request->fields[WIRE_SYSTEM_PROMPT].data != NULL, "raw", "system_prompt");
+	forbid_both(raw && request->fields[WIRE_EXAMPLES].data != NULL, "raw", "examples");
+	forbid_both(schema && regex, "regex", "schema");
+	forbid_both(stop && (schema || regex), "stop", schema ? "schema" : "regex");
+	forbid_both(endless && (schema || regex), "ignore_eos", schema ? "schema" : "regex");
+}
+
+static void
+require_applicable(bool given, bool applies, const char *option)
+{
+	if (given && !applies)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("option \"%s\" does not apply to this function", option)));
 }
 
 void
-arguments_read(FunctionCallInfo fcinfo, Arguments *arguments)
+arguments_check(const Arguments *arguments, bool gives_document)
 {
-	const Argument **bound = bound_arguments(fcinfo->flinfo);
+	const WireRequest *request = &arguments->request;
+	uint32 kind = request->params.kind;
 
-	*arguments = (Arguments){
+	if (gives_document && request->fields[WIRE_SCHEMA].data == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("\"schema\" must not be null"),
+				 errhint("Give a JSON Schema. infer_extract also takes NULL::some_type, but text, "
+						 "json and jsonb only as fields of a composite type.")));
+	check_combination(request);
+	require_applicable(verbatim_is_on(&arguments->verbatim), gives_document, "verbatim");
+	require_applicable(request->fields[WIRE_REGEX].data != NULL, !wire_kind_chooses(kind), "regex");
+	require_applicable((request->params.flags & WIRE_RAW) != 0,
+					   kind != WIRE_EXTRACT && !wire_kind_chooses(kind), "raw");
+	if (arguments->shape != NULL)
+		verbatim_check_fields(&arguments->verbatim, arguments->shape);
+}
+
+Arguments
+arguments_default(void)
+{
+	return (Arguments){
 		.request.params.flags = settings.prefix_cache ? 0 : WIRE_NO_PREFIX_CACHE,
 		.request.params.sampling = {.top_p = 1,
 									.repeat_penalty = 1,
 									.max_tokens = settings.max_tokens},
 	};
+}
+
+void
+arguments_read(FunctionCallInfo fcinfo, Arguments *arguments)
+{
+	CallSite *site = call_site(fcinfo->flinfo);
+
+	*arguments = arguments_default();
 	for (int i = 0; i < PG_NARGS(); i++)
-		if (!PG_ARGISNULL(i))
-			bound[i]->read(PG_GETARG_DATUM(i), (char *) arguments + bound[i]->offset);
-	check_combination(&arguments->request);
+	{
+		Parameter *parameter = &site->parameters[i];
+		NullableDatum value = fcinfo->args[i];
+		const Argument *argument;
+
+		if (parameter->argument == NULL)
+			parameter->argument = find_argument(parameter->name);
+		argument = parameter->argument;
+		if (argument->prepare != NULL)
+		{
+			void *prepared = call_site_prepare(fcinfo, i, argument->prepare);
+
+			value = (NullableDatum){PointerGetDatum(prepared), prepared == NULL};
+		}
+		if (!value.isnull)
+			argument->read(value.value, (char *) arguments + argument->offset);
+	}
 }
 
 bool
 arguments_suit_any_row(const FuncExpr *call, const Bitmapset *varying)
 {
-	const Argument **bound = bind_arguments(call->funcid, CurrentMemoryContext);
+	const CallSite *site = call_site_create(call->funcid, CurrentMemoryContext);
 	int inputs = 0;
 
 	for (int i = 0; i < list_length(call->args); i++)
 	{
 		const Const *arg = list_nth(call->args, i);
+		ArgumentRisk risk = find_argument(site->parameters[i].name)->risk;
 
-		if (bound[i]->risk == MAY_BE_WRONG && bms_is_member(i, varying))
+		if (risk == MAY_BE_WRONG && bms_is_member(i, varying))
 			return false;
-		inputs += bound[i]->risk == ANY_INPUT && !(IsA(arg, Const) && arg->constisnull);
+		inputs += risk == ANY_INPUT && !(IsA(arg, Const) && arg->constisnull);
 	}
 	return inputs <= 1;
 }

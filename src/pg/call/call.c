@@ -9,7 +9,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
-#include "pg/call/arguments.h"
 #include "pg/call/call.h"
 #include "pg/call/estimate.h"
 #include "pg/call/memo.h"
@@ -72,9 +71,14 @@ convert_stop_strings(Slice *list, InferError *err)
 static void
 prepare_options(WireRequest *request)
 {
+	Slice *fields = request->fields;
 	InferError err;
 
-	if (!convert_stop_strings(&request->fields[WIRE_STOP], &err) ||
+	if (!convert_stop_strings(&fields[WIRE_STOP], &err) ||
+		!convert_text(&fields[WIRE_SCHEMA], INFER_ERR_INVALID_ARGUMENT, "schema", &err) ||
+		!convert_text(&fields[WIRE_REGEX], INFER_ERR_INVALID_ARGUMENT, "regex", &err) ||
+		!convert_text(&fields[WIRE_EXAMPLES], INFER_ERR_INVALID_ARGUMENT, "example", &err) ||
+		!convert_text(&fields[WIRE_LABELS], INFER_ERR_INVALID_ARGUMENT, "label", &err) ||
 		!wire_request_check(request, &err))
 		error_raise(&err, NULL, NULL);
 }
@@ -82,7 +86,8 @@ prepare_options(WireRequest *request)
 static void
 add_template(WireRequest *request, const Model *model)
 {
-	bool renders = request->params.kind == WIRE_GENERATE || request->params.kind == WIRE_RENDER;
+	uint32 kind = request->params.kind;
+	bool renders = wire_kind_generates(kind) || wire_kind_chooses(kind) || kind == WIRE_RENDER;
 	Slice *field = &request->fields[WIRE_TEMPLATE];
 	InferError err;
 
@@ -110,6 +115,7 @@ prepare_input(Arguments *arguments, InferError *err)
 		   convert_text(&fields[WIRE_MESSAGES], INFER_ERR_INVALID_INPUT, "input", err) &&
 		   convert_text(&fields[WIRE_SYSTEM_PROMPT], INFER_ERR_INVALID_INPUT, "system prompt",
 						err) &&
+		   convert_text(&fields[WIRE_INSTRUCTION], INFER_ERR_INVALID_INPUT, "instruction", err) &&
 		   check_size(request, err);
 }
 
@@ -123,24 +129,33 @@ refuse(Call *call, Slice input, const InferError *err)
 	call->spec.key = slice_of(psprintf("%x %s %s", hash, err->message, err->detail));
 }
 
-Call *
-call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
+/* Its data is NULL if the call is to give NULL. */
+static Slice
+input_of(const WireRequest *request)
 {
-	Arguments arguments;
+	const Slice *fields = request->fields;
+
+	if (request->params.kind == WIRE_JUDGE && fields[WIRE_INSTRUCTION].data == NULL)
+		return (Slice){0};
+	return fields[fields[WIRE_INPUT].data != NULL ? WIRE_INPUT : WIRE_MESSAGES];
+}
+
+Call *
+call_from_arguments(const ModelFunction *function, Arguments arguments)
+{
 	WireRequest *request = &arguments.request;
 	const Model *model;
 	InferError err;
 	Slice input;
 	Call *call;
 
-	require_preload();
-	arguments_read(fcinfo, &arguments);
 	request->params.kind = function->kind;
 	request->params.flags |= function->flags;
 	request->params.scope = (uint64) MyDatabaseId << 32 | GetUserId();
+	arguments_check(&arguments, function->gives_document);
 	prepare_options(request);
 
-	input = request->fields[request->fields[WIRE_INPUT].data != NULL ? WIRE_INPUT : WIRE_MESSAGES];
+	input = input_of(request);
 	if (input.data == NULL && arguments.model == NULL)
 		return NULL;
 	model = model_for_call(arguments.model);
@@ -154,12 +169,27 @@ call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
 		.spec = {.model = pstrdup(model->name), .in_pieces = (function->flags & WIRE_STREAM) != 0},
 		.null_on_error = arguments.null_on_error,
 		.input = function->kind != WIRE_DETOKENIZE ? input : (Slice){0},
+		.structured =
+			request->fields[WIRE_SCHEMA].data != NULL || request->fields[WIRE_REGEX].data != NULL,
+		.verbatim = arguments.verbatim,
+		.shape = arguments.shape,
+		.labels = arguments.labels,
 	};
 	if (prepare_input(&arguments, &err))
 		call->spec.key = model_job_key(model, request);
 	else
 		refuse(call, input, &err);
 	return call;
+}
+
+Call *
+call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
+{
+	Arguments arguments;
+
+	require_preload();
+	arguments_read(fcinfo, &arguments);
+	return call_from_arguments(function, arguments);
 }
 
 Job *
@@ -185,24 +215,30 @@ quote_input(Slice input)
 }
 
 static bool
-fails_statement(const Call *call, const Job *job)
+fails_statement(const Call *call, const InferError *error)
 {
-	return job->state == JOB_FAILED && !(call->null_on_error && error_is_of_row(job->error));
+	return error != NULL && !(call->null_on_error && error_is_of_row(error));
+}
+
+void
+call_fail(const Call *call, const InferError *error)
+{
+	if (fails_statement(call, error))
+		error_raise(error, call->spec.model,
+					error_is_of_row(error) && call->input.data != NULL ? quote_input(call->input)
+																	   : NULL);
+	statement_count_failed_row(error);
 }
 
 bool
-call_settle(const Call *call, const Job *job)
+call_settle(const Answer *answer)
 {
-	if (fails_statement(call, job))
-		error_raise(job->error, call->spec.model,
-					error_is_of_row(job->error) && call->input.data != NULL
-						? quote_input(call->input)
-						: NULL);
-	if (job->state == JOB_FAILED)
-		statement_count_failed_row(job->error);
-	else if (wire_kind_generates(call->function->kind) && job->usage.finish == WIRE_FINISH_LENGTH)
+	if (answer->error != NULL)
+		call_fail(answer->call, answer->error);
+	else if (wire_kind_generates(answer->call->function->kind) &&
+			 answer->job->usage.finish == WIRE_FINISH_LENGTH)
 		statement_count_cut_answer();
-	return job->state == JOB_DONE;
+	return answer->error == NULL;
 }
 
 /* NULL, or an empty set. */
@@ -214,57 +250,85 @@ no_result(FunctionCallInfo fcinfo)
 	PG_RETURN_NULL();
 }
 
+/* Neither raises nor counts a failure, which is left in the answer. */
 static Datum
-result_of(const Call *call, const Job *job, FunctionCallInfo fcinfo)
+result_of(Answer *answer)
 {
-	const ModelFunction *function = call->function;
+	const ModelFunction *function = answer->call->function;
+	Datum result = 0;
 
-	if (call_settle(call, job))
-		return function->convert(job, fcinfo);
+	answer->error = job_error(answer->job);
+	if (answer->error == NULL)
+		result = function->convert(answer);
+	if (answer->error == NULL)
+		return result;
 	if (function->convert_failure != NULL)
-		return function->convert_failure(job, fcinfo);
-	return no_result(fcinfo);
-}
-
-static Datum
-uncounted_result_of(const Call *call, const Job *job, FunctionCallInfo fcinfo)
-{
-	Tally before = statement_tally();
-	Datum result = result_of(call, job, fcinfo);
-
-	statement_restore_tally(before);
-	return result;
+		return function->convert_failure(answer);
+	return no_result(answer->fcinfo);
 }
 
 bool
 call_preview(const Call *call, const Job *job, FunctionCallInfo fcinfo, NullableDatum *result)
 {
-	if (fails_statement(call, job))
-		return false;
+	Answer answer = {call, job, fcinfo};
+	Tally before = statement_tally();
+
 	fcinfo->isnull = false;
-	result->value = uncounted_result_of(call, job, fcinfo);
+	result->value = result_of(&answer);
 	result->isnull = fcinfo->isnull;
-	return true;
+	statement_restore_tally(before);
+	return !fails_statement(call, answer.error);
 }
 
-/* The limit counts each job once, and the warnings once for each row. */
-static Datum
-collect(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
+/* The limit counts each job once. */
+static MemoUse
+use_entry(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
 {
 	MemoUse use = memo_use(entry, fcinfo->flinfo->fn_expr);
 
 	if (use == MEMO_FIRST_USE && wire_kind_runs_model(call->function->kind))
 		statement_count_call();
+	return use;
+}
+
+static void
+unpin_held_entry(void *entry)
+{
+	memo_unpin(entry);
+}
+
+Job *
+call_hold(const Call *call, FunctionCallInfo fcinfo)
+{
+	MemoryContextCallback *on_reset = palloc(sizeof(MemoryContextCallback));
+	MemoEntry *entry = memo_pin(call, NULL);
+
+	*on_reset = (MemoryContextCallback){.func = unpin_held_entry, .arg = entry};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, on_reset);
+	use_entry(call, entry, fcinfo);
+	return entry->job;
+}
+
+/* The warnings count a job once for each row. */
+static Datum
+collect(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
+{
+	MemoUse use = use_entry(call, entry, fcinfo);
+	Answer answer = {call, entry->job, fcinfo};
+	Tally before = statement_tally();
+	Datum result;
+
 	job_wait(entry->job);
+	result = result_of(&answer);
+	call_settle(&answer);
 	if (use == MEMO_SAME_ROW)
-		return uncounted_result_of(call, entry->job, fcinfo);
-	return result_of(call, entry->job, fcinfo);
+		statement_restore_tally(before);
+	return result;
 }
 
 Datum
-call_run(const ModelFunction *function, FunctionCallInfo fcinfo)
+call_result(const Call *call, FunctionCallInfo fcinfo)
 {
-	Call *call = call_is_for_estimate(fcinfo) ? NULL : call_build(function, fcinfo);
 	MemoEntry *entry;
 	Datum result;
 
@@ -281,4 +345,10 @@ call_run(const ModelFunction *function, FunctionCallInfo fcinfo)
 	}
 	PG_END_TRY();
 	return result;
+}
+
+Datum
+call_run(const ModelFunction *function, FunctionCallInfo fcinfo)
+{
+	return call_result(call_is_for_estimate(fcinfo) ? NULL : call_build(function, fcinfo), fcinfo);
 }

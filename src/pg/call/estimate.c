@@ -35,11 +35,17 @@ varies(Node *node, void *unused)
 		   expression_tree_walker(node, varies, NULL);
 }
 
+bool
+expression_is_constant(Node *node)
+{
+	return !varies(node, NULL) && !contain_volatile_functions(node);
+}
+
 static bool
 is_constant_call(Node *node)
 {
 	return IsA(node, FuncExpr) && model_function_of(((FuncExpr *) node)->funcid) != NULL &&
-		   !varies(node, NULL) && !contain_volatile_functions(node);
+		   expression_is_constant(node);
 }
 
 static bool

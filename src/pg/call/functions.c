@@ -11,79 +11,79 @@
 #include <math.h>
 
 #include "access/transam.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "funcapi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
+#include "pg/call/answer.h"
 #include "pg/call/functions.h"
 #include "pg/call/statement.h"
 #include "pg/encoding.h"
 #include "pg/report.h"
-
-static void
-check_output(bool well_formed)
-{
-	if (!well_formed)
-		elog(ERROR, "the engine sent a malformed answer");
-}
+#include "pg/typed/choice.h"
+#include "pg/typed/document.h"
+#include "pg/typed/items.h"
 
 static Datum
-as_text(const Job *job, FunctionCallInfo fcinfo)
+as_text(Answer *answer)
 {
 	bool replaced = false;
-	char *answer = encoding_from_utf8((Slice){job->output.data, job->output.len}, &replaced);
+	char *text = answer_text(answer, answer_output(answer), &replaced);
 
 	if (replaced)
 		statement_count_lossy_answer();
-	return CStringGetTextDatum(answer);
+	return text != NULL ? CStringGetTextDatum(text) : 0;
 }
 
 void
-fill_outcome_columns(const Job *job, Datum *values, bool *nulls)
+fill_outcome_columns(const Answer *answer, Datum *values, bool *nulls)
 {
-	const char *finish = job->usage.finish == WIRE_FINISH_LENGTH ? "length" : "stop";
+	const WireUsage *usage = &answer->job->usage;
+	const char *finish = usage->finish == WIRE_FINISH_LENGTH ? "length" : "stop";
 
-	values[0] = CStringGetTextDatum(job->state == JOB_FAILED ? "error" : finish);
-	values[1] = Int32GetDatum(job->usage.prompt_tokens);
-	values[2] = Int32GetDatum(job->usage.cached_tokens);
-	values[3] = Int32GetDatum(job->usage.output_tokens);
+	values[0] = CStringGetTextDatum(answer->error != NULL ? "error" : finish);
+	values[1] = Int32GetDatum(usage->prompt_tokens);
+	values[2] = Int32GetDatum(usage->cached_tokens);
+	values[3] = Int32GetDatum(usage->output_tokens);
 	for (int i = 0; i < OUTCOME_COLUMNS; i++)
-		nulls[i] = i > 0 && job->state == JOB_FAILED;
+		nulls[i] = i > 0 && answer->error != NULL;
 }
 
 /* An infer_result: the text, the outcome, the error. */
 static Datum
-as_result(const Job *job, FunctionCallInfo fcinfo)
+as_result(Answer *answer)
 {
-	Datum values[1 + OUTCOME_COLUMNS + 1] = {0};
+	Datum values[1 + OUTCOME_COLUMNS + 1] = {answer->error == NULL ? as_text(answer) : 0};
 	bool nulls[lengthof(values)];
 	int error_column = 1 + OUTCOME_COLUMNS;
 	TupleDesc row_type;
 
-	get_call_result_type(fcinfo, NULL, &row_type);
-	nulls[0] = job->state == JOB_FAILED;
+	get_call_result_type(answer->fcinfo, NULL, &row_type);
+	nulls[0] = answer->error != NULL;
 	nulls[error_column] = !nulls[0];
-	if (job->state == JOB_FAILED)
-		values[error_column] = CStringGetTextDatum(error_summary(job->error));
-	else
-		values[0] = as_text(job, fcinfo);
-	fill_outcome_columns(job, &values[1], &nulls[1]);
+	if (answer->error != NULL)
+		values[error_column] = CStringGetTextDatum(error_summary(answer->error));
+	fill_outcome_columns(answer, &values[1], &nulls[1]);
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type), values, nulls));
 }
 
 static Datum
-as_tokens(const Job *job, FunctionCallInfo fcinfo)
+as_tokens(Answer *answer)
 {
-	const int32 *tokens = (const int32 *) job->output.data;
-	int count = job->output.len / (int) sizeof(int32);
+	Slice output = answer_output(answer);
+	const int32 *tokens = (const int32 *) output.data;
+	int count = (int) (output.len / sizeof(int32));
 	Datum *elements = palloc(count * sizeof(Datum));
 
-	check_output(job->output.len % sizeof(int32) == 0);
+	check_output(output.len % sizeof(int32) == 0);
 	for (int i = 0; i < count; i++)
 		elements[i] = Int32GetDatum(tokens[i]);
 	return PointerGetDatum(
@@ -91,9 +91,9 @@ as_tokens(const Job *job, FunctionCallInfo fcinfo)
 }
 
 static Datum
-as_count(const Job *job, FunctionCallInfo fcinfo)
+as_count(Answer *answer)
 {
-	return Int32GetDatum(job->usage.prompt_tokens);
+	return Int32GetDatum(answer->job->usage.prompt_tokens);
 }
 
 static const char *
@@ -108,12 +108,12 @@ take_bytes(Slice *rest, size_t len)
 
 /* Rows of (n, token, piece, logprob). */
 static Datum
-as_logprobs(const Job *job, FunctionCallInfo fcinfo)
+as_logprobs(Answer *answer)
 {
-	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
-	Slice rest = {job->output.data, job->output.len};
+	ReturnSetInfo *set = (ReturnSetInfo *) answer->fcinfo->resultinfo;
+	Slice rest = answer_output(answer);
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(answer->fcinfo, 0);
 	for (int n = 1; rest.len > 0; n++)
 	{
 		WireLogprob entry;
@@ -141,7 +141,14 @@ as_logprobs(const Job *job, FunctionCallInfo fcinfo)
 	X(infer_detokenize, .kind = WIRE_DETOKENIZE, .convert = as_text) \
 	X(infer_count_tokens, .kind = WIRE_COUNT_TOKENS, .convert = as_count) \
 	X(infer_render, .kind = WIRE_RENDER, .convert = as_text) \
-	X(infer_logprobs, .kind = WIRE_LOGPROBS, .convert = as_logprobs)
+	X(infer_logprobs, .kind = WIRE_LOGPROBS, .convert = as_logprobs) \
+	X(infer_json, .kind = WIRE_GENERATE, .gives_document = true, .convert = as_document) \
+	X(infer_extract, .kind = WIRE_EXTRACT, .gives_document = true, .convert = as_document) \
+	X(infer_classify, .kind = WIRE_CLASSIFY, .convert = as_label) \
+	X(infer_scores, .kind = WIRE_SCORES, .convert = as_scores) \
+	X(infer_if, .kind = WIRE_JUDGE, .convert = as_verdict) \
+	X(infer_probability, .kind = WIRE_JUDGE, .convert = as_probability) \
+	X(infer_agg_answer, .kind = WIRE_GENERATE, .convert = as_text)
 
 #define DEFINE_FUNCTION(name, ...) \
 	PG_FUNCTION_INFO_V1(name); \
@@ -155,10 +162,12 @@ as_logprobs(const Job *job, FunctionCallInfo fcinfo)
 
 MODEL_FUNCTIONS(DEFINE_FUNCTION)
 
+const ModelFunction *const text_function = &infer_generate_row;
+
 static const ModelFunction *
 model_function_at(PGFunction entry)
 {
-	static const ModelFunction *const rows[] = {MODEL_FUNCTIONS(ADDRESS_OF_ROW)};
+	static const ModelFunction *const rows[] = {MODEL_FUNCTIONS(ADDRESS_OF_ROW) & items_function};
 
 	for (size_t i = 0; i < lengthof(rows); i++)
 		if (rows[i]->entry == entry)
@@ -198,4 +207,16 @@ model_function_of(Oid function)
 		return NULL;
 	fmgr_info(function, &flinfo);
 	return model_function_at(flinfo.fn_addr);
+}
+
+bool
+is_our_function(Oid function, const char *name)
+{
+	const char *actual = function >= FirstNormalObjectId ? get_func_name(function) : NULL;
+	Oid extension;
+
+	if (actual == NULL || strcmp(actual, name) != 0)
+		return false;
+	extension = getExtensionOfObject(ProcedureRelationId, function);
+	return OidIsValid(extension) && extension == get_extension_oid("infer", true);
 }

@@ -10,10 +10,16 @@
 /* The row for a SQL function, or NULL if it is not one of these. */
 extern const ModelFunction *model_function_of(Oid function);
 
+/* That of infer_generate. */
+extern const ModelFunction *const text_function;
+
+/* Does the function have this name, and belong to the extension? */
+extern bool is_our_function(Oid function, const char *name);
+
 /* finish_reason, prompt_tokens, cached_tokens and output_tokens, in that order. */
 #define OUTCOME_COLUMNS 4
 
-/* Fills those columns for a job that has ended. */
-extern void fill_outcome_columns(const Job *job, Datum *values, bool *nulls);
+/* Fills those columns once the job has ended. */
+extern void fill_outcome_columns(const Answer *answer, Datum *values, bool *nulls);
 
 #endif

@@ -82,4 +82,11 @@ job_ended(const Job *job)
 	return job->state >= JOB_DONE;
 }
 
+/* NULL unless it has failed. */
+static inline const InferError *
+job_error(const Job *job)
+{
+	return job->state == JOB_FAILED ? job->error : NULL;
+}
+
 #endif

@@ -24,6 +24,7 @@ static char first_failure[1024]; /* in the database's encoding */
 static int depth;
 static const RunningQuery *innermost;
 static uint64 epoch;
+static uint64 utility_commands;
 
 static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
@@ -100,6 +101,12 @@ uint64
 statement_epoch(void)
 {
 	return epoch;
+}
+
+uint64
+statement_catalog_epoch(void)
+{
+	return epoch + utility_commands;
 }
 
 static void
@@ -191,6 +198,7 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 {
 	NESTED(innermost, next_utility(statement, text, read_only, context, params, environment,
 								   destination, completion));
+	utility_commands++;
 	end_statement(true);
 }
 

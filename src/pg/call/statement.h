@@ -45,5 +45,7 @@ extern const RunningQuery *statement_running_query(const EState *estate);
 
 /* Changes when a statement or a transaction ends, and when a subtransaction aborts. */
 extern uint64 statement_epoch(void);
+/* Changes then too, and after each utility command within a statement, which may alter a type. */
+extern uint64 statement_catalog_epoch(void);
 
 #endif

@@ -3,24 +3,25 @@
  *		infer_stream_rows: a row for each piece of an answer as it is generated, then a last row
  *		with the outcome.
  *
- * The job lives in the function's multi-call memory context, so it is cancelled however the scan
- * ends: by LIMIT, a closed cursor or an error.
+ * The job lives in the set's memory context, so it is cancelled however the scan ends: by LIMIT, a
+ * closed cursor or an error.
  */
 #include "postgres.h"
 
 #include "funcapi.h"
-#include "libpq/libpq.h"
-#include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 
+#include "pg/call/answer.h"
 #include "pg/call/functions.h"
+#include "pg/call/rows.h"
 #include "pg/call/statement.h"
-#include "pg/encoding.h"
 
 typedef struct Stream
 {
 	Call *call;
 	Job *job;
+	TupleDesc row_type;
+	int rows;
 	int delivered; /* bytes of the job's output */
 	bool replaced; /* some character was not in the database's encoding */
 	bool finished;
@@ -31,85 +32,65 @@ PG_FUNCTION_INFO_V1(infer_stream_rows);
 static const ModelFunction stream_function = {
 	.entry = infer_stream_rows, .kind = WIRE_GENERATE, .flags = WIRE_STREAM};
 
-static Stream *
+static void *
 start_stream(FunctionCallInfo fcinfo)
 {
-	Stream *stream = palloc0(sizeof(Stream));
 	Call *call = call_build(&stream_function, fcinfo);
+	Stream *stream;
 
-	stream->finished = call == NULL;
-	if (call != NULL)
-	{
-		statement_count_call();
-		call->input.data = pnstrdup(call->input.data, call->input.len);
-		stream->call = call;
-		stream->job = call_submit(call, CurrentMemoryContext);
-	}
+	if (call == NULL)
+		return NULL;
+	statement_count_call();
+	stream = palloc0(sizeof(Stream));
+	stream->call = call;
+	stream->job = call_submit(call, CurrentMemoryContext);
+	get_call_result_type(fcinfo, NULL, &stream->row_type);
+	BlessTupleDesc(stream->row_type);
 	return stream;
 }
 
-/* Returns NULL once the job has ended and every piece has been taken. */
+/* Returns NULL once every piece has been taken, or the answer has failed. */
 static char *
-next_piece(Stream *stream)
+next_piece(Stream *stream, Answer *answer)
 {
-	Job *job = stream->job;
 	Slice piece;
 
-	for (jobs_advance(); stream->delivered >= job->output.len; jobs_advance())
-	{
-		if (job_ended(job))
-			return NULL;
-		/* Earlier rows would otherwise sit in the server's send buffer until it is full. */
-		if (whereToSendOutput == DestRemote)
-			pq_flush();
-		jobs_sleep();
-	}
-	piece = slice_of(job->output.data + stream->delivered);
-	stream->delivered += (int) piece.len + 1;
-	return encoding_from_utf8(piece, &stream->replaced);
+	if (rows_take_piece(stream->job, '\0', &stream->delivered, &piece))
+		return answer_text(answer, piece, &stream->replaced);
+	answer->error = job_error(stream->job);
+	return NULL;
 }
 
-static Datum
-next_row(Stream *stream, FuncCallContext *context)
+static bool
+next_row(void *state, FunctionCallInfo fcinfo, Datum *row)
 {
-	char *piece = next_piece(stream);
-	Datum values[2 + OUTCOME_COLUMNS] = {Int32GetDatum(context->call_cntr + 1),
-										 CStringGetTextDatum(piece != NULL ? piece : "")};
+	Stream *stream = state;
+	Answer answer = {stream->call, stream->job, fcinfo};
+	Datum values[2 + OUTCOME_COLUMNS] = {0};
 	bool nulls[lengthof(values)] = {false, false, true, true, true, true};
+	char *piece;
 
+	if (stream->finished)
+		return false;
+	piece = next_piece(stream, &answer);
+	values[0] = Int32GetDatum(++stream->rows);
+	values[1] = CStringGetTextDatum(piece != NULL ? piece : "");
 	if (piece == NULL)
 	{
-		call_settle(stream->call, stream->job);
+		call_settle(&answer);
 		if (stream->replaced)
 			statement_count_lossy_answer();
-		fill_outcome_columns(stream->job, &values[2], &nulls[2]);
+		fill_outcome_columns(&answer, &values[2], &nulls[2]);
 		stream->finished = true;
 	}
-	return HeapTupleGetDatum(heap_form_tuple(context->tuple_desc, values, nulls));
+	*row = HeapTupleGetDatum(heap_form_tuple(stream->row_type, values, nulls));
+	return true;
 }
 
 Datum
 infer_stream_rows(PG_FUNCTION_ARGS)
 {
-	FuncCallContext *context;
-	Stream *stream;
-	Datum row;
+	static const RowSource source = {start_stream, next_row};
 
-	if (SRF_IS_FIRSTCALL())
-	{
-		MemoryContext caller;
-
-		context = SRF_FIRSTCALL_INIT();
-		caller = MemoryContextSwitchTo(context->multi_call_memory_ctx);
-		get_call_result_type(fcinfo, NULL, &context->tuple_desc);
-		BlessTupleDesc(context->tuple_desc);
-		context->user_fctx = start_stream(fcinfo);
-		MemoryContextSwitchTo(caller);
-	}
-	context = SRF_PERCALL_SETUP();
-	stream = context->user_fctx;
-	if (stream->finished)
-		SRF_RETURN_DONE(context);
-	row = next_row(stream, context);
-	SRF_RETURN_NEXT(context, row);
+	return rows_next(&source, fcinfo);
 }

@@ -1,9 +1,10 @@
 /*
  * stream_plan.c
- *		Keeps infer_stream streaming where the planner would not inline it.
+ *		Keeps infer_stream and infer_extract_all streaming in FROM.
  *
- * A function in FROM gives no row until it has given all, unless it is inlined, and a subquery or
- * a volatile function among its arguments prevents that.  Such a call is rewritten before planning:
+ * A function in FROM gives no row until it has given all, unless it is inlined.  infer_extract_all
+ * never is, nor is infer_stream with a subquery or a volatile function among its arguments.  Such a
+ * call is rewritten before planning:
  *
  *		FROM infer_stream(...)  =>  FROM (SELECT (r).* FROM (SELECT infer_stream(...) AS r) AS s)
  *
@@ -11,33 +12,19 @@
  */
 #include "postgres.h"
 
-#include "catalog/dependency.h"
-#include "catalog/pg_proc.h"
-#include "commands/extension.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
 #include "rewrite/rewriteManip.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
+#include "pg/call/functions.h"
 #include "pg/call/stream_plan.h"
 
 static planner_hook_type next_planner;
-
-static bool
-is_infer_stream(Oid function)
-{
-	const char *name = get_func_name(function);
-	Oid extension;
-
-	if (name == NULL || strcmp(name, "infer_stream") != 0)
-		return false;
-	extension = getExtensionOfObject(ProcedureRelationId, function);
-	return OidIsValid(extension) && extension == get_extension_oid("infer", true);
-}
 
 /* The call in a FROM item that needs the rewrite, or NULL. */
 static FuncExpr *
@@ -48,7 +35,11 @@ uninlinable_stream(const RangeTblEntry *item)
 	if (item->rtekind != RTE_FUNCTION || item->funcordinality || list_length(item->functions) != 1)
 		return NULL;
 	call = (FuncExpr *) linitial_node(RangeTblFunction, item->functions)->funcexpr;
-	if (!IsA(call, FuncExpr) || !is_infer_stream(call->funcid))
+	if (!IsA(call, FuncExpr))
+		return NULL;
+	if (is_our_function(call->funcid, "infer_extract_all"))
+		return call;
+	if (!is_our_function(call->funcid, "infer_stream"))
 		return NULL;
 	return contain_subplans((Node *) call->args) || contain_volatile_functions((Node *) call->args)
 			   ? call
@@ -83,29 +74,42 @@ select_call(FuncExpr *call)
 	return item;
 }
 
-/* SELECT (r).* FROM that. */
+/* A dropped column keeps its place, as it does in a function scan. */
+static Expr *
+select_field(Var *row, Form_pg_attribute column)
+{
+	FieldSelect *field = makeNode(FieldSelect);
+
+	if (column->attisdropped)
+		return (Expr *) makeNullConst(INT4OID, -1, InvalidOid);
+	field->arg = (Expr *) copyObjectImpl(row);
+	field->fieldnum = column->attnum;
+	field->resulttype = column->atttypid;
+	field->resulttypmod = column->atttypmod;
+	field->resultcollid = column->attcollation;
+	return (Expr *) field;
+}
+
+/* SELECT (r).* FROM that, or SELECT r if it is no row. */
 static Query *
 select_fields(FuncExpr *call)
 {
-	TupleDesc row_type = lookup_rowtype_tupdesc_copy(call->funcresulttype, -1);
+	TupleDesc row_type = get_expr_result_tupdesc((Node *) call, true);
+	Var *row = makeVar(1, 1, call->funcresulttype, -1, call->funccollid, 0);
 	RangeTblRef *source = makeNode(RangeTblRef);
 	Query *query = make_select();
 
 	source->rtindex = 1;
 	query->rtable = list_make1(select_call(call));
 	query->jointree->fromlist = list_make1(source);
-	for (int i = 0; i < row_type->natts; i++)
+	if (row_type == NULL)
+		query->targetList = list_make1(makeTargetEntry((Expr *) row, 1, "r", false));
+	for (int i = 0; row_type != NULL && i < row_type->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(row_type, i);
-		FieldSelect *field = makeNode(FieldSelect);
 
-		field->arg = (Expr *) makeVar(1, 1, call->funcresulttype, -1, InvalidOid, 0);
-		field->fieldnum = column->attnum;
-		field->resulttype = column->atttypid;
-		field->resulttypmod = column->atttypmod;
-		field->resultcollid = column->attcollation;
 		query->targetList =
-			lappend(query->targetList, makeTargetEntry((Expr *) field, column->attnum,
+			lappend(query->targetList, makeTargetEntry(select_field(row, column), column->attnum,
 													   NameStr(column->attname), false));
 	}
 	return query;

@@ -236,6 +236,13 @@ bind_params(Node *node, Binding *binding)
 	return expression_tree_mutator(node, bind_params, binding);
 }
 
+static bool
+is_single_row(const Plan *plan)
+{
+	return IsA(plan, Result) && outerPlan(plan) == NULL &&
+		   ((const Result *) plan)->resconstantqual == NULL;
+}
+
 Node *
 evaluated_per_run(Plan *plan, Binding *binding)
 {
@@ -256,10 +263,12 @@ evaluated_per_run(Plan *plan, Binding *binding)
 			foreach (cell, ((FunctionScan *) plan)->functions)
 				exprs = lappend(exprs, lfirst_node(RangeTblFunction, cell)->funcexpr);
 			return bind_params((Node *) exprs, binding);
-		case T_Result:
-			if (outerPlan(plan) != NULL || ((Result *) plan)->resconstantqual != NULL)
+		case T_ProjectSet:
+			if (!is_single_row(outerPlan(plan)) || outerPlan(plan)->targetlist != NIL)
 				return NULL;
 			return bind_params((Node *) plan->targetlist, binding);
+		case T_Result:
+			return is_single_row(plan) ? bind_params((Node *) plan->targetlist, binding) : NULL;
 		default:
 			return NULL;
 	}

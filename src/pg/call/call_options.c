@@ -1,0 +1,141 @@
+/*
+ * call_options.c
+ *		The keys of a model function's "options".  A null leaves the default.
+ */
+#include "postgres.h"
+
+#include "pg/call/call_options.h"
+#include "pg/options.h"
+
+static void
+read_flag_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull && option_boolean(option, value))
+		*(uint32 *) field |= option->flag;
+}
+
+static void
+read_float_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull)
+		*(float *) field = (float) option_number(option, value);
+}
+
+static void
+read_integer_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull)
+		*(int32 *) field = option_integer(option, value);
+}
+
+/* Is the value "other", and not "error"? */
+static bool
+chooses(const Option *option, const JsonbValue *value, const char *other)
+{
+	const char *const choices[] = {"error", other, NULL};
+
+	return value->type != jbvNull &&
+		   check_choice(option->name, option_string(option, value), choices) == 1;
+}
+
+static void
+read_on_overflow(const Option *option, const JsonbValue *value, void *field)
+{
+	if (chooses(option, value, "truncate"))
+		*(uint32 *) field |= WIRE_TRUNCATE;
+}
+
+static void
+read_on_length(const Option *option, const JsonbValue *value, void *field)
+{
+	if (chooses(option, value, "close"))
+		*(uint32 *) field |= WIRE_CLOSE;
+}
+
+static void
+read_on_error(const Option *option, const JsonbValue *value, void *field)
+{
+	*(bool *) field = chooses(option, value, "null");
+}
+
+static void
+read_string_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull)
+		*(const char **) field = option_string(option, value);
+}
+
+static void
+read_text_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull)
+		*(Slice *) field = slice_of(option_string(option, value));
+}
+
+static void
+read_seed_option(const Option *option, const JsonbValue *value, void *field)
+{
+	if (value->type != jbvNull)
+		*(uint64 *) field = option_integer(option, value);
+}
+
+static void
+read_stop_strings(const Option *option, const JsonbValue *value, void *field)
+{
+	StringInfoData list;
+	ListCell *cell;
+
+	if (value->type == jbvNull)
+		return;
+	initStringInfo(&list);
+	foreach (cell, option_strings(option, value))
+		appendBinaryStringInfo(&list, lfirst(cell), (int) strlen(lfirst(cell)) + 1);
+	if (list.len > 0)
+		*(Slice *) field = (Slice){list.data, list.len};
+}
+
+#define CALL_OPTIONS \
+	{"top_k", read_integer_option, SAMPLING(top_k)}, \
+		{"top_p", read_float_option, SAMPLING(top_p)}, \
+		{"min_p", read_float_option, SAMPLING(min_p)}, \
+		{"repeat_penalty", read_float_option, SAMPLING(repeat_penalty)}, \
+		{"presence_penalty", read_float_option, SAMPLING(presence_penalty)}, \
+		{"frequency_penalty", read_float_option, SAMPLING(frequency_penalty)}, \
+		{"stop", read_stop_strings, FIELD(request.fields[WIRE_STOP])}, \
+		{"regex", read_text_option, FIELD(request.fields[WIRE_REGEX])}, \
+		{"ignore_eos", read_flag_option, FIELD(request.params.flags), WIRE_IGNORE_EOS}, \
+	{ \
+		"on_length", read_on_length, FIELD(request.params.flags) \
+	}
+
+void
+call_options_read(Datum options, void *arguments)
+{
+	static const Option table[] = {
+		CALL_OPTIONS,
+		{"raw", read_flag_option, FIELD(request.params.flags), WIRE_RAW},
+		{"on_overflow", read_on_overflow, FIELD(request.params.flags)},
+		{"verbatim", read_verbatim_option, FIELD(verbatim)},
+		{NULL},
+	};
+
+	options_read(DatumGetJsonbP(options), table, arguments);
+}
+
+void
+aggregate_options_read(Datum options, void *arguments)
+{
+	static const Option table[] = {
+		{"model", read_string_option, FIELD(model)},
+		{"system_prompt", read_text_option, FIELD(request.fields[WIRE_SYSTEM_PROMPT])},
+		{"max_tokens", read_integer_option, SAMPLING(max_tokens)},
+		{"temperature", read_float_option, SAMPLING(temperature)},
+		{"seed", read_seed_option, SAMPLING(seed)},
+		{"on_error", read_on_error, FIELD(null_on_error)},
+		{"chunk_tokens", read_integer_option, FIELD(chunk_tokens)},
+		CALL_OPTIONS,
+		{NULL},
+	};
+
+	options_read(DatumGetJsonbP(options), table, arguments);
+}

@@ -1,0 +1,255 @@
+/*
+ * shape.c
+ *		Finds the Shape of a SQL type in the catalogs.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "commands/comment.h"
+#include "miscadmin.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "pg/typed/checks.h"
+#include "pg/typed/labels.h"
+#include "pg/typed/literal.h"
+#include "pg/typed/shape.h"
+
+/* Types that each use the one before twice would otherwise unfold without end. */
+#define MAX_PARTS 10000
+
+/*
+ * JSON Schema's "time" and "date-time" do not serve: they demand an offset, and allow offsets and
+ * leap seconds that PostgreSQL refuses.  A year of four digits reads the same in every DateStyle.
+ */
+#define YEAR "([1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+#define FOURS "(0[48]|[2468][048]|[13579][26])"
+#define LEAP_YEAR "([0-9]{2}" FOURS "|" FOURS "00)"
+#define COMMON_DAY \
+	"((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+#define DATE "(" YEAR "-" COMMON_DAY "|" LEAP_YEAR "-02-29)"
+#define TIME "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
+#define OFFSET "(Z|[+-](0[0-9]|1[0-5]):[0-5][0-9])?"
+
+typedef struct Scalar
+{
+	Oid type;
+	ShapeKind kind;
+	const char *min;
+	const char *max;
+	const char *format;
+	const char *pattern;
+} Scalar;
+
+static const Scalar scalars[] = {
+	{BOOLOID, SHAPE_BOOLEAN},
+	{INT2OID, SHAPE_INTEGER, "-32768", "32767"},
+	{INT4OID, SHAPE_INTEGER, "-2147483648", "2147483647"},
+	{INT8OID, SHAPE_INTEGER, "-9223372036854775808", "9223372036854775807"},
+	{FLOAT4OID, SHAPE_FLOAT, "-1e38", "1e38"},
+	{FLOAT8OID, SHAPE_FLOAT, "-1e308", "1e308"},
+	{NUMERICOID, SHAPE_DECIMAL},
+	{TEXTOID, SHAPE_TEXT},
+	{VARCHAROID, SHAPE_TEXT},
+	{BPCHAROID, SHAPE_TEXT},
+	{DATEOID, SHAPE_FORMATTED, .format = "date", .pattern = "^" YEAR},
+	{TIMEOID, SHAPE_FORMATTED, .pattern = "^" TIME "$"},
+	{TIMETZOID, SHAPE_FORMATTED, .pattern = "^" TIME OFFSET "$"},
+	{TIMESTAMPOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME "$"},
+	{TIMESTAMPTZOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME OFFSET "$"},
+	{INTERVALOID, SHAPE_FORMATTED, .format = "duration", .pattern = "^([A-Z]+[0-9]{1,6})+[A-Z]$"},
+	{UUIDOID, SHAPE_FORMATTED, .format = "uuid"},
+	{JSONOID, SHAPE_JSON},
+	{JSONBOID, SHAPE_JSON},
+};
+
+static Shape *build_shape(Oid type, int32 typmod, const char *path, int *parts);
+
+static const Scalar *
+find_scalar(const Shape *shape)
+{
+	/* Such as citext. */
+	static const Scalar other_text = {.kind = SHAPE_TEXT};
+
+	for (size_t i = 0; i < lengthof(scalars); i++)
+		if (scalars[i].type == shape->type)
+			return &scalars[i];
+	if (TypeCategory(shape->type) == TYPCATEGORY_STRING && IsBinaryCoercible(TEXTOID, shape->type))
+		return &other_text;
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot use type %s in a schema", format_type_be(shape->type)),
+					errdetail("It is the type of %s.", shape->path),
+					errhint("Use text there, and cast the result.")));
+}
+
+static Numeric
+power_of_ten(int exponent)
+{
+	return number_from_text(psprintf("1e%d", exponent));
+}
+
+/* numeric(precision, scale), whose scale may be negative or exceed the precision. */
+static void
+apply_precision(Shape *shape)
+{
+	int packed = shape->typmod - VARHDRSZ;
+	int precision = packed >> 16;
+	int scale = ((packed & 0x7ff) ^ 0x400) - 0x400;
+
+	shape->min = (Bound){number_from_text(psprintf("-1e%d", precision - scale)), true};
+	shape->max = (Bound){power_of_ten(precision - scale), true};
+	if (scale != 0)
+		shape->step = power_of_ten(-scale);
+	if (scale <= 0)
+		shape->kind = SHAPE_INTEGER;
+}
+
+static void
+describe_scalar(Shape *shape)
+{
+	const Scalar *scalar = find_scalar(shape);
+
+	shape->kind = scalar->kind;
+	shape->format = scalar->format;
+	shape->pattern = scalar->pattern;
+	if (scalar->min != NULL)
+	{
+		shape->min.value = number_from_text(scalar->min);
+		shape->max.value = number_from_text(scalar->max);
+	}
+	if (shape->typmod < 0)
+		return;
+	if (shape->type == NUMERICOID)
+		apply_precision(shape);
+	else if (shape->type == VARCHAROID || shape->type == BPCHAROID)
+		shape->max_size = shape->typmod - VARHDRSZ;
+}
+
+static void
+refuse_empty(const Shape *shape, const char *lacking)
+{
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("type %s has no %s", format_type_be(shape->type), lacking),
+					errdetail("It is the type of %s.", shape->path)));
+}
+
+static void
+describe_enum(Shape *shape)
+{
+	ListCell *cell;
+
+	shape->kind = SHAPE_ENUM;
+	shape->listed = true;
+	foreach (cell, enum_labels(shape->type))
+		shape->choices = lappend(shape->choices, string_literal(lfirst(cell)));
+	if (shape->choices == NIL)
+		refuse_empty(shape, "labels");
+}
+
+/* int2vector and oidvector have an element type too, but are not its array. */
+static bool
+is_array(Oid type)
+{
+	return get_array_type(get_element_type(type)) == type;
+}
+
+static void
+describe_array(Shape *shape, int *parts)
+{
+	shape->kind = SHAPE_ARRAY;
+	shape->element = build_shape(get_element_type(shape->type), shape->typmod,
+								 psprintf("%s[]", shape->path), parts);
+}
+
+static Field *
+build_field(const Shape *row, Form_pg_attribute column, int *parts)
+{
+	Field *field = palloc(sizeof(Field));
+	char *path = psprintf("%s.%s", row->path, quote_identifier(NameStr(column->attname)));
+
+	field->name = NameStr(column->attname);
+	field->description = GetComment(column->attrelid, RelationRelationId, column->attnum);
+	field->column = column->attnum - 1;
+	field->shape = build_shape(column->atttypid, column->atttypmod, path, parts);
+	return field;
+}
+
+static void
+describe_row(Shape *shape, int *parts)
+{
+	/* The lock stays, so that the columns cannot change under the statement. */
+	Relation relation = relation_open(get_typ_typrelid(shape->type), AccessShareLock);
+
+	shape->kind = SHAPE_ROW;
+	shape->row_type = CreateTupleDescCopyConstr(RelationGetDescr(relation));
+	relation_close(relation, NoLock);
+
+	for (int i = 0; i < shape->row_type->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(shape->row_type, i);
+		Field *field;
+
+		if (column->attisdropped || column->attidentity != '\0' || column->attgenerated != '\0')
+			continue;
+		field = build_field(shape, column, parts);
+		field->shape->nullable &= !column->attnotnull;
+		shape->fields = lappend(shape->fields, field);
+	}
+	if (shape->fields == NIL)
+		refuse_empty(shape, "columns for a model to fill");
+}
+
+static void
+count_part(const Shape *shape, int *parts)
+{
+	check_stack_depth();
+	if (++*parts > MAX_PARTS)
+		ereport(ERROR, (errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
+						errmsg("type is too complex to use as a schema"),
+						errdetail("It has more than %d fields in all, up to %s.", MAX_PARTS,
+								  shape->path)));
+}
+
+static Shape *
+build_shape(Oid type, int32 typmod, const char *path, int *parts)
+{
+	Shape *shape = palloc(sizeof(Shape));
+	Oid input;
+
+	*shape = (Shape){.typmod = typmod, .path = path, .nullable = true, .max_size = NO_MAX_SIZE};
+	shape->type = getBaseTypeAndTypmod(type, &shape->typmod);
+	count_part(shape, parts);
+
+	if (get_typtype(shape->type) == TYPTYPE_COMPOSITE)
+		describe_row(shape, parts);
+	else if (type_is_enum(shape->type))
+		describe_enum(shape);
+	else if (is_array(shape->type))
+		describe_array(shape, parts);
+	else
+		describe_scalar(shape);
+	getTypeInputInfo(shape->type, &input, &shape->input_parameter);
+	fmgr_info(input, &shape->input);
+
+	if (type != shape->type)
+	{
+		shape->domain = domain_open(type);
+		shape->nullable = domain_violation(shape->domain, (NullableDatum){.isnull = true}) == NULL;
+		narrow_by_checks(shape, domain_checks(shape->domain));
+	}
+	return shape;
+}
+
+Shape *
+shape_of_type(Oid type, int32 typmod)
+{
+	Oid element = get_element_type(type);
+	int parts = 0;
+
+	/* The path of an array's element adds its own brackets. */
+	return build_shape(type, typmod, format_type_be(is_array(type) ? element : type), &parts);
+}

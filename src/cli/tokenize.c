@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/json_lines.h"
 #include "cli/options.h"
+#include "import/tokenizer_file.h"
 #include "text/tokenizer.h"
 
 typedef struct Tokenizing
@@ -49,7 +50,7 @@ run_tokenize(int argc, char **argv, InferError *err)
 	Tokenizing job = {0};
 	const Option options[] = {{"MODEL", .text = &path}, {"--raw", .flag = &job.raw}, {0}};
 	Gguf gguf = {0};
-	bool ok = options_parse(options, argc, argv, err) && gguf_open(&gguf, path, err) &&
+	bool ok = options_parse(options, argc, argv, err) && tokenizer_file_open(&gguf, path, err) &&
 			  (job.tokenizer = tokenizer_load(&gguf, err)) != NULL &&
 			  json_lines_read(stdin, print_tokens, &job, err);
 
@@ -64,6 +65,7 @@ const Command tokenize_command = {
 	.name = "tokenize",
 	.summary = "print the token ids of texts",
 	.usage = "MODEL [--raw]\n"
+			 "MODEL is a GGUF file or a Hugging Face folder.\n"
 			 "Each line of the standard input is a JSON string, and gives an array of ids.\n"
 			 "  --raw  recognize control tokens in the text\n",
 	.run = run_tokenize,

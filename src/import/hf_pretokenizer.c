@@ -8,6 +8,7 @@
 #include "import/hf_pretokenizer.h"
 
 #include "import/folder.h"
+#include "text/spelling.h"
 
 /* The patterns as tokenizer.json has them. */
 #define GPT4_SPLIT(digits) \
@@ -95,46 +96,87 @@ describe(Steps *steps, const Json *step, const char *list)
 		add_text(steps, "(add_prefix_space)");
 }
 
-/* What the model is, unless it is a plain BPE.  The oldest files name no type. */
-static const char *
-foreign_model(const Json *model)
+static bool
+refuse_steps(const Steps *steps, const char *examples, InferError *err)
 {
-	const Json *type = folder_setting(model, "type");
-	const Json *prefix = folder_setting(model, "continuing_subword_prefix");
-	const Json *suffix = folder_setting(model, "end_of_word_suffix");
-
-	if (type != NULL && !json_is_string(type, "BPE"))
-		return text_of(type);
-	if (is_set(model, "byte_fallback"))
-		return "SentencePiece";
-	if ((prefix != NULL && prefix->text.len > 0) || (suffix != NULL && suffix->text.len > 0))
-		return "BPE with word affixes";
-	return NULL;
-}
-
-const char *
-hf_pretokenizer_name(const Json *tokenizer, InferError *err)
-{
-	const Json *model = json_get(tokenizer, "model");
-	const char *foreign = foreign_model(model);
-	Steps steps = {""};
-
-	if (foreign != NULL)
-	{
-		infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.100s\" is not supported", foreign);
-		infer_hint(err, "Use a model with a byte-level BPE tokenizer.");
-		return NULL;
-	}
-	describe(&steps, folder_setting(tokenizer, "normalizer"), "normalizers");
-	describe(&steps, folder_setting(tokenizer, "pre_tokenizer"), "pretokenizers");
-	if (is_set(model, "ignore_merges"))
-		add_text(&steps, " ignore_merges");
-	for (size_t i = 0; i < COUNT_OF(rules); i++)
-		if (strcmp(steps.text, rules[i].steps) == 0)
-			return rules[i].name;
 	infer_fail(err, INFER_ERR_UNSUPPORTED, "the model's pre-tokenizer is not supported");
 	infer_detail(err, "The steps in " TOKENIZER_FILE " are: %s.",
-				 steps.text[0] != '\0' ? steps.text : "none");
-	infer_hint(err, "Use a model that splits text as GPT-2, SmolLM, Llama 3 or Qwen2 does.");
-	return NULL;
+				 steps->text[0] != '\0' ? steps->text : "none");
+	return infer_hint(err, "Use a model that splits text as %s does.", examples);
+}
+
+static bool
+refuse_model(const char *name, InferError *err)
+{
+	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.100s\" is not supported", name);
+	return infer_hint(err, "Use a model with a byte-level BPE or WordPiece tokenizer.");
+}
+
+static bool
+read_byte_level(HfAlgorithm *algorithm, const Json *model, Steps *steps, InferError *err)
+{
+	if (is_set(model, "ignore_merges"))
+		add_text(steps, " ignore_merges");
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (strcmp(steps->text, rules[i].steps) == 0)
+		{
+			*algorithm = (HfAlgorithm){HF_BYTE_LEVEL, .rule = rules[i].name};
+			return true;
+		}
+	return refuse_steps(steps, "GPT-2, SmolLM, Llama 3 or Qwen2", err);
+}
+
+static bool
+read_wordpiece(HfAlgorithm *algorithm, const Json *tokenizer, Steps *steps, InferError *err)
+{
+	const Json *model = json_get(tokenizer, "model");
+	const Json *normalizer = json_get(tokenizer, "normalizer");
+	const Json *strip_accents = folder_setting(normalizer, "strip_accents");
+	int64_t longest_word = WORDPIECE_LONGEST_WORD;
+
+	json_to_int(json_get(model, "max_input_chars_per_word"), &longest_word);
+	if (!is_set(normalizer, "clean_text"))
+		add_text(steps, " without clean_text");
+	if (!is_set(normalizer, "handle_chinese_chars"))
+		add_text(steps, " without handle_chinese_chars");
+	if (!json_is_string(json_get(model, "continuing_subword_prefix"), WORDPIECE_PREFIX))
+		add_text(steps, " with its own continuing_subword_prefix");
+	if (longest_word != WORDPIECE_LONGEST_WORD)
+		add_text(steps, " with its own max_input_chars_per_word");
+	if (strcmp(steps->text, "BertNormalizer BertPreTokenizer") != 0)
+		return refuse_steps(steps, "BERT", err);
+	*algorithm = (HfAlgorithm){HF_WORDPIECE, .rule = "default",
+							   .lowercase = is_set(normalizer, "lowercase")};
+	algorithm->strip_accents =
+		strip_accents != NULL ? json_is(strip_accents, JSON_TRUE) : algorithm->lowercase;
+	return true;
+}
+
+static bool
+has_text(const Json *object, const char *key)
+{
+	const Json *value = folder_setting(object, key);
+
+	return value != NULL && value->text.len > 0;
+}
+
+bool
+hf_algorithm_read(HfAlgorithm *algorithm, const Json *tokenizer, InferError *err)
+{
+	const Json *model = json_get(tokenizer, "model");
+	const Json *type = folder_setting(model, "type"); /* the oldest files name none */
+	Steps steps = {""};
+
+	describe(&steps, folder_setting(tokenizer, "normalizer"), "normalizers");
+	describe(&steps, folder_setting(tokenizer, "pre_tokenizer"), "pretokenizers");
+	if (type != NULL ? json_is_string(type, "WordPiece")
+					 : json_get(model, "max_input_chars_per_word") != NULL)
+		return read_wordpiece(algorithm, tokenizer, &steps, err);
+	if (type != NULL && !json_is_string(type, "BPE"))
+		return refuse_model(text_of(type), err);
+	if (is_set(model, "byte_fallback"))
+		return refuse_model("SentencePiece", err);
+	if (has_text(model, "continuing_subword_prefix") || has_text(model, "end_of_word_suffix"))
+		return refuse_model("BPE with word affixes", err);
+	return read_byte_level(algorithm, model, &steps, err);
 }

@@ -9,7 +9,20 @@
 
 #define TOKENIZER_FILE "tokenizer.json"
 
-/* The value for tokenizer.ggml.pre, or NULL unless this is a byte-level BPE that has a name. */
-extern const char *hf_pretokenizer_name(const Json *tokenizer, InferError *err);
+/* What a GGUF file says of a tokenizer, apart from its tokens. */
+typedef struct HfAlgorithm
+{
+	enum
+	{
+		HF_BYTE_LEVEL,
+		HF_WORDPIECE
+	} kind;
+	const char *rule; /* the value for tokenizer.ggml.pre */
+	bool lowercase;
+	bool strip_accents;
+} HfAlgorithm;
+
+/* Fails, naming what it found, unless the engine would give the same tokens. */
+extern bool hf_algorithm_read(HfAlgorithm *algorithm, const Json *tokenizer, InferError *err);
 
 #endif

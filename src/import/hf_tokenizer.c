@@ -9,6 +9,7 @@
 
 #include "import/hf_config.h"
 #include "import/hf_pretokenizer.h"
+#include "text/spelling.h"
 
 #define SETTINGS_FILE "tokenizer_config.json"
 #define GENERATION_FILE "generation_config.json"
@@ -40,6 +41,7 @@ typedef struct Converter
 	const Json *special_tokens;
 	const Json *generation;
 	const Json *config;
+	HfAlgorithm algorithm;
 	int size;
 	Slice *tokens;
 	int32_t *types;
@@ -139,6 +141,41 @@ fill_gaps(Converter *converter)
 }
 
 static bool
+join(Converter *converter, Slice left, const char *glue, Slice right, Slice *joined)
+{
+	size_t len = left.len + strlen(glue) + right.len;
+	char *bytes = arena_alloc(&converter->folder->arena, len, 1, converter->err);
+
+	if (bytes == NULL)
+		return false;
+	*joined = (Slice){bytes, len};
+	bytes = mempcpy(bytes, left.data, left.len);
+	bytes = mempcpy(bytes, glue, strlen(glue));
+	memcpy(bytes, right.data, right.len);
+	return true;
+}
+
+/* GGUF marks the pieces that begin a word, where Hugging Face marks those that go on with one. */
+static bool
+mark_word_starts(Converter *converter)
+{
+	Slice prefix = slice_of(WORDPIECE_PREFIX);
+
+	for (int id = 0; id < converter->size; id++)
+	{
+		Slice *token = &converter->tokens[id];
+
+		if (converter->types[id] != TYPE_NORMAL)
+			continue;
+		if (slice_starts_with(*token, prefix))
+			*token = (Slice){token->data + prefix.len, token->len - prefix.len};
+		else if (!join(converter, slice_of(""), SPACE_SIGN, *token, token))
+			return false;
+	}
+	return true;
+}
+
+static bool
 put_tokens(Converter *converter)
 {
 	Arena *arena = &converter->folder->arena;
@@ -151,7 +188,8 @@ put_tokens(Converter *converter)
 						   TOKENIZER_FILE) ||
 		!read_added_tokens(converter, json_get(converter->settings, "added_tokens_decoder"),
 						   SETTINGS_FILE) ||
-		!fill_gaps(converter))
+		!fill_gaps(converter) ||
+		(converter->algorithm.kind == HF_WORDPIECE && !mark_word_starts(converter)))
 		return false;
 	gguf_put_array(converter->writer, "tokenizer.ggml.tokens", GGUF_STRING, converter->tokens,
 				   size);
@@ -165,7 +203,6 @@ static bool
 read_merge(Converter *converter, const Json *merge, Slice *line)
 {
 	const Json *pair = merge->items;
-	char *joined;
 
 	*line = merge->text;
 	if (json_is(merge, JSON_STRING))
@@ -173,14 +210,7 @@ read_merge(Converter *converter, const Json *merge, Slice *line)
 	if (!json_is(merge, JSON_ARRAY) || merge->count != 2 || !json_is(&pair[0], JSON_STRING) ||
 		!json_is(&pair[1], JSON_STRING))
 		return folder_invalid(converter->err, TOKENIZER_FILE, "A merge is not a pair of tokens.");
-	line->len = pair[0].text.len + 1 + pair[1].text.len;
-	line->data = joined = arena_alloc(&converter->folder->arena, line->len, 1, converter->err);
-	if (joined == NULL)
-		return false;
-	joined = mempcpy(joined, pair[0].text.data, pair[0].text.len);
-	*joined++ = ' ';
-	memcpy(joined, pair[1].text.data, pair[1].text.len);
-	return true;
+	return join(converter, pair[0].text, " ", pair[1].text, line);
 }
 
 static bool
@@ -275,37 +305,67 @@ put_enders(Converter *converter, const Json *settings, const char *file)
 	return true;
 }
 
-/* The token that a post-processor puts before every text, or NULL. */
+/* The token that a post-processor puts before every text, or after it; or NULL. */
 static const Json *
-leading_token(const Json *processor)
+framing_token(const Json *processor, bool after)
 {
 	const Json *steps = json_get(processor, "processors");
 	const Json *pieces = json_get(processor, "single");
+	const Json *pair = json_get(processor, after ? "sep" : "cls");
 	const Json *token = NULL;
 
 	if (json_is(pieces, JSON_ARRAY) && pieces->count > 0)
-		return json_get(json_get(&pieces->items[0], "SpecialToken"), "id");
+		return json_get(json_get(&pieces->items[after ? pieces->count - 1 : 0], "SpecialToken"),
+						"id");
+	if (json_is(pair, JSON_ARRAY) && pair->count > 0)
+		return &pair->items[0];
 	for (size_t i = 0; steps != NULL && token == NULL && i < steps->count; i++)
-		token = leading_token(&steps->items[i]);
+		token = framing_token(&steps->items[i], after);
 	return token;
+}
+
+/* Says whether a text gets a "bos" before it or an "eos" after it, and returns that token. */
+static int
+put_wish(Converter *converter, const char *role, bool after)
+{
+	const Json *processor = json_get(converter->tokenizer, "post_processor");
+	int added = find_token(converter, framing_token(processor, after));
+	int id = added != NO_ID ? added : special_id(converter, role);
+	const Json *wish;
+	bool wanted;
+	char key[48];
+
+	infer_set_text(key, sizeof key, "add_%s_token", role);
+	wish = folder_setting(converter->settings, key);
+	infer_set_text(key, sizeof key, "tokenizer.ggml.add_%s_token", role);
+	wanted = wish != NULL ? json_is(wish, JSON_TRUE) && id != NO_ID : added != NO_ID;
+	if (wanted || !after)
+		gguf_put_bool(converter->writer, key, wanted);
+	return id;
+}
+
+static int
+unknown_id(const Converter *converter)
+{
+	int id = find_token(converter, json_get(json_get(converter->tokenizer, "model"), "unk_token"));
+
+	return id != NO_ID ? id : special_id(converter, "unk");
 }
 
 static bool
 put_special_tokens(Converter *converter)
 {
-	const Json *add_bos = folder_setting(converter->settings, "add_bos_token");
-	int leading =
-		find_token(converter, leading_token(json_get(converter->tokenizer, "post_processor")));
-	int bos = leading != NO_ID ? leading : special_id(converter, "bos");
+	int eos = put_wish(converter, "eos", true);
 
-	put_id(converter, "tokenizer.ggml.bos_token_id", bos);
-	gguf_put_bool(converter->writer, "tokenizer.ggml.add_bos_token",
-				  add_bos != NULL ? json_is(add_bos, JSON_TRUE) && bos != NO_ID : leading != NO_ID);
+	put_id(converter, "tokenizer.ggml.bos_token_id", put_wish(converter, "bos", false));
+	if (converter->algorithm.kind == HF_WORDPIECE)
+		put_id(converter, "tokenizer.ggml.seperator_token_id", eos);
+	put_ender(converter, eos);
 	put_ender(converter, special_id(converter, "eos"));
 	if (!put_enders(converter, converter->generation, GENERATION_FILE) ||
 		!put_enders(converter, converter->config, CONFIG_FILE))
 		return false;
-	put_id(converter, "tokenizer.ggml.unknown_token_id", special_id(converter, "unk"));
+	put_id(converter, "tokenizer.ggml.unknown_token_id", unknown_id(converter));
 	put_id(converter, "tokenizer.ggml.padding_token_id", special_id(converter, "pad"));
 	return true;
 }
@@ -359,7 +419,8 @@ put_chat_template(Converter *converter)
 static bool
 put_algorithm(Converter *converter)
 {
-	const char *rule;
+	HfAlgorithm *algorithm = &converter->algorithm;
+	GgufWriter *writer = converter->writer;
 
 	if (converter->tokenizer == NULL)
 	{
@@ -367,10 +428,16 @@ put_algorithm(Converter *converter)
 		return infer_hint(converter->err, "Save the tokenizer with a recent transformers. "
 										  "tokenizer.model and vocab.json are not read.");
 	}
-	if ((rule = hf_pretokenizer_name(converter->tokenizer, converter->err)) == NULL)
+	if (!hf_algorithm_read(algorithm, converter->tokenizer, converter->err))
 		return false;
-	gguf_put_string(converter->writer, "tokenizer.ggml.model", slice_of("gpt2"));
-	gguf_put_string(converter->writer, "tokenizer.ggml.pre", slice_of(rule));
+	gguf_put_string(writer, "tokenizer.ggml.model",
+					slice_of(algorithm->kind == HF_WORDPIECE ? "bert" : "gpt2"));
+	gguf_put_string(writer, "tokenizer.ggml.pre", slice_of(algorithm->rule));
+	if (algorithm->kind == HF_WORDPIECE)
+	{
+		gguf_put_bool(writer, "tokenizer.ggml.normalizer.lowercase", algorithm->lowercase);
+		gguf_put_bool(writer, "tokenizer.ggml.normalizer.strip_accents", algorithm->strip_accents);
+	}
 	return true;
 }
 
@@ -385,7 +452,8 @@ hf_tokenizer_convert(Folder *folder, const Json *config, int size, GgufWriter *w
 		!folder_read_json(folder, SETTINGS_FILE, &converter.settings, err) ||
 		!folder_read_json(folder, "special_tokens_map.json", &converter.special_tokens, err) ||
 		!folder_read_json(folder, GENERATION_FILE, &converter.generation, err) ||
-		!put_tokens(&converter) || !put_merges(&converter))
+		!put_tokens(&converter) ||
+		(converter.algorithm.kind == HF_BYTE_LEVEL && !put_merges(&converter)))
 		return false;
 	return put_special_tokens(&converter) && put_chat_template(&converter);
 }

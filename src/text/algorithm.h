@@ -11,14 +11,15 @@ typedef struct TokenAlgorithm
 {
 	const char *name; /* the value of tokenizer.ggml.model */
 	TokenSpelling spelling;
-	/* Returns the algorithm's state.  *wants_bos is its custom, which the file may overrule. */
-	void *(*load)(const Gguf *gguf, const TokenTable *table, bool *wants_bos, InferError *err);
+	/* Returns the algorithm's state, and sets its customs in the table's vocabulary. */
+	void *(*load)(const Gguf *gguf, TokenTable *table, InferError *err);
 	void (*release)(void *state);
 	/* Appends the Tokens of valid UTF-8 text that lies between control or user-defined tokens. */
 	bool (*encode)(void *state, Slice text, ByteBuffer *tokens, InferError *err);
 } TokenAlgorithm;
 
 extern const TokenAlgorithm byte_level_bpe;
+extern const TokenAlgorithm wordpiece;
 
 /* Scratch memory is kept from one text to the next, unless a long text made it large. */
 static inline void

@@ -63,6 +63,12 @@ unspell(Slice spelled, char *bytes, size_t *len)
 	return true;
 }
 
+static bool
+spelling(Slice spelled, TokenRole role, char *bytes, size_t *len)
+{
+	return role == TOKEN_ORDINARY && unspell(spelled, bytes, len);
+}
+
 /* The slot that holds this pair, or the empty one where it belongs. */
 static uint32_t *
 find_slot(const Bpe *bpe, Token left, Token right)
@@ -146,7 +152,7 @@ bpe_release(void *state)
 }
 
 static void *
-bpe_load(const Gguf *gguf, const TokenTable *table, bool *wants_bos, InferError *err)
+bpe_load(const Gguf *gguf, TokenTable *table, InferError *err)
 {
 	const PretokenizerRule *rule = pretokenizer_rule(gguf, err);
 	size_t size = (size_t) table->vocabulary.size;
@@ -165,7 +171,7 @@ bpe_load(const Gguf *gguf, const TokenTable *table, bool *wants_bos, InferError 
 	for (int byte = 0; byte < 256; byte++)
 		bpe->byte_tokens[byte] = token_table_find(table, (Slice){&(char){(char) byte}, 1});
 	memset(bpe->stays_whole, rule->ignore_merges, size);
-	*wants_bos = rule->wants_bos;
+	table->vocabulary.wants_bos = rule->wants_bos;
 	return bpe;
 }
 
@@ -246,7 +252,7 @@ bpe_encode(void *state, Slice text, ByteBuffer *tokens, InferError *err)
 
 const TokenAlgorithm byte_level_bpe = {
 	.name = "gpt2",
-	.spelling = unspell,
+	.spelling = spelling,
 	.load = bpe_load,
 	.release = bpe_release,
 	.encode = bpe_encode,

@@ -4,7 +4,6 @@
  */
 #include "text/character_class.h"
 
-/* Each entry is the first code point of a run, followed by a byte that is the run's class. */
 static const uint32_t runs[] = {
 #include "text/character_class.inc"
 };
@@ -12,9 +11,5 @@ static const uint32_t runs[] = {
 CharacterClass
 character_class(int32_t character)
 {
-	const uint32_t *run = runs;
-
-	for (size_t count = COUNT_OF(runs); count > 1; count -= count / 2)
-		run += run[count / 2] >> 8 <= (uint32_t) character ? count / 2 : 0;
-	return (CharacterClass) (*run & 0xFF);
+	return (CharacterClass) character_run_value(runs, COUNT_OF(runs), character);
 }

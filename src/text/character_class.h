@@ -22,4 +22,13 @@ typedef enum CharacterClass
 /* For a code point from U+0080 on. */
 extern CharacterClass character_class(int32_t character);
 
+/* Each entry of such a table is the first code point of a run, followed by a byte for the run. */
+static inline uint8_t
+character_run_value(const uint32_t *runs, size_t count, int32_t character)
+{
+	for (; count > 1; count -= count / 2)
+		runs += runs[count / 2] >> 8 <= (uint32_t) character ? count / 2 : 0;
+	return *runs & 0xFF;
+}
+
 #endif

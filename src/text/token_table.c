@@ -53,10 +53,10 @@ read_roles(TokenTable *table, const Gguf *gguf, InferError *err)
 	return true;
 }
 
-static bool
-read_id(const TokenTable *table, const Gguf *gguf, const char *key, Token *token, InferError *err)
+bool
+token_table_read_id(const TokenTable *table, const Gguf *gguf, const char *key, Token *token,
+					InferError *err)
 {
-	*token = NO_TOKEN;
 	return gguf_get_int(gguf, key, 0, table->vocabulary.size - 1, token, err);
 }
 
@@ -84,16 +84,18 @@ read_ids(TokenTable *table, const Gguf *gguf, InferError *err)
 	};
 
 	table->vocabulary.enders = table->enders;
+	table->vocabulary.bos = table->vocabulary.eos = NO_TOKEN;
 	for (size_t i = 0; i < COUNT_OF(ender_keys); i++)
 	{
-		Token token;
+		Token token = NO_TOKEN;
 
-		if (!read_id(table, gguf, ender_keys[i], &token, err) ||
+		if (!token_table_read_id(table, gguf, ender_keys[i], &token, err) ||
 			(token != NO_TOKEN && !add_ender(table, token, err)))
 			return false;
 	}
-	return read_id(table, gguf, "tokenizer.ggml.bos_token_id", &table->vocabulary.bos, err) &&
-		   read_id(table, gguf, ender_keys[0], &table->vocabulary.eos, err);
+	return token_table_read_id(table, gguf, "tokenizer.ggml.bos_token_id", &table->vocabulary.bos,
+							   err) &&
+		   token_table_read_id(table, gguf, ender_keys[0], &table->vocabulary.eos, err);
 }
 
 /* A file names one eos token, but many models end a turn with another. */
@@ -172,16 +174,16 @@ add_piece(TokenTable *table, Token token, Slice spelled, TokenSpelling spelling)
 {
 	char *bytes = table->bytes + table->starts[token];
 	size_t len = 0;
-	bool findable = table->roles[token] == TOKEN_ORDINARY && spelling(spelled, bytes, &len);
+	bool respelled = spelling(spelled, table->roles[token], bytes, &len);
 
-	if (!findable)
+	if (!respelled)
 	{
 		len = spelled.len;
 		memcpy(bytes, spelled.data, len);
 	}
 	table->starts[token + 1] = table->starts[token] + (uint32_t) len;
 	table->vocabulary.longest_piece = MAX_OF(table->vocabulary.longest_piece, (int) len);
-	if (findable && len > 0)
+	if (respelled && len > 0 && table->roles[token] == TOKEN_ORDINARY)
 		*find_slot(table, (Slice){bytes, len}) = (uint32_t) token + 1;
 }
 

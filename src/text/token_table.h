@@ -22,10 +22,10 @@ typedef enum TokenRole
 } TokenRole;
 
 /*
- * Turns an ordinary token as the file spells it into its bytes, which are never longer.
- * False if it breaks the spelling rules: such a token prints as it is, and no text gives it.
+ * Turns a token as the file spells it into its bytes, which are never longer.  False if it prints
+ * as it is spelled; no text gives such a token, if it is an ordinary one.
  */
-typedef bool (*TokenSpelling)(Slice spelled, char *bytes, size_t *len);
+typedef bool (*TokenSpelling)(Slice spelled, TokenRole role, char *bytes, size_t *len);
 
 typedef struct TokenTable
 {
@@ -46,6 +46,10 @@ extern void token_table_free(TokenTable *table);
 
 /* The ordinary token with these bytes, or NO_TOKEN. */
 extern Token token_table_find(const TokenTable *table, Slice piece);
+
+/* Leaves *token alone if the key is absent. */
+extern bool token_table_read_id(const TokenTable *table, const Gguf *gguf, const char *key,
+								Token *token, InferError *err);
 
 /* The key's value if it is an array of strings of a size that a tokenizer may have, or NULL. */
 extern const GgufValue *token_strings(const Gguf *gguf, const char *key, InferError *err);

@@ -17,7 +17,7 @@ struct Tokenizer
 	void *state;
 };
 
-static const TokenAlgorithm *const algorithms[] = {&byte_level_bpe};
+static const TokenAlgorithm *const algorithms[] = {&byte_level_bpe, &wordpiece};
 
 static bool
 find_algorithm(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
@@ -34,28 +34,36 @@ find_algorithm(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
 			return true;
 		}
 	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.*s\"%s is not supported",
-			   SLICE_ARGS(name),
-			   slice_is(name, "llama")	? " (SentencePiece)"
-			   : slice_is(name, "bert") ? " (WordPiece)"
-										: "");
-	return infer_hint(err, "Use a model whose tokenizer is \"gpt2\" (byte-level BPE).");
+			   SLICE_ARGS(name), slice_is(name, "llama") ? " (SentencePiece)" : "");
+	return infer_hint(
+		err, "Use a model whose tokenizer is \"gpt2\" (byte-level BPE) or \"bert\" (WordPiece).");
+}
+
+/* The file may overrule the algorithm's custom. */
+static bool
+read_wish(const Gguf *gguf, const char *role, Token token, bool *wanted, InferError *err)
+{
+	char key[48];
+
+	infer_set_text(key, sizeof key, "tokenizer.ggml.add_%s_token", role);
+	if (!gguf_get_bool(gguf, key, wanted, err))
+		return false;
+	infer_set_text(key, sizeof key, "tokenizer.ggml.%s_token_id", role);
+	return !*wanted || token != NO_TOKEN || gguf_require(gguf, key, err);
 }
 
 static bool
 load_parts(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
 {
 	TokenTable *table = &tokenizer->table;
-	bool *wants_bos = &table->vocabulary.wants_bos;
+	Vocabulary *vocabulary = &table->vocabulary;
 
-	if (!find_algorithm(tokenizer, gguf, err) ||
-		!token_table_load(table, gguf, tokenizer->algorithm->spelling, err) ||
-		!literals_load(&tokenizer->literals, table, err))
-		return false;
-	tokenizer->state = tokenizer->algorithm->load(gguf, table, wants_bos, err);
-	if (tokenizer->state == NULL ||
-		!gguf_get_bool(gguf, "tokenizer.ggml.add_bos_token", wants_bos, err))
-		return false;
-	return !*wants_bos || gguf_require(gguf, "tokenizer.ggml.bos_token_id", err);
+	return find_algorithm(tokenizer, gguf, err) &&
+		   token_table_load(table, gguf, tokenizer->algorithm->spelling, err) &&
+		   literals_load(&tokenizer->literals, table, err) &&
+		   (tokenizer->state = tokenizer->algorithm->load(gguf, table, err)) != NULL &&
+		   read_wish(gguf, "bos", vocabulary->bos, &vocabulary->wants_bos, err) &&
+		   read_wish(gguf, "eos", vocabulary->eos, &vocabulary->wants_eos, err);
 }
 
 Tokenizer *

@@ -24,6 +24,9 @@ typedef struct Vocabulary
 	Token bos;		   /* or NO_TOKEN */
 	Token eos;		   /* or NO_TOKEN */
 	bool wants_bos;	   /* text that no template has shaped starts with bos */
+	bool wants_eos;	   /* text to embed ends with eos.  BERT's [CLS] and [SEP] are bos and eos. */
+	bool adds_space;   /* a text's first piece starts with a space that is not in the text */
+	bool drops_text;   /* pieces do not add up to the text: few tokens can stand for any length */
 	int nenders;
 	const Token *enders; /* each token that ends generation */
 } Vocabulary;

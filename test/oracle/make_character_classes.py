@@ -6,7 +6,6 @@ import tokenizers
 from tokenizers import Regex, pre_tokenizers
 
 OTHER, LETTER, LONG_S, MARK, NUMBER, NEW_DIGIT, SPACE = range(0x80, 0x87)
-PER_LINE = 8
 CHARACTERS = "".join(chr(c) for c in range(0x80, 0x110000) if not 0xD800 <= c <= 0xDFFF)
 
 
@@ -21,6 +20,14 @@ def digits() -> set[str]:
     split = pre_tokenizers.Digits(individual_digits=True)
     padded = "xx".join(CHARACTERS)
     return {piece for piece, _ in split.pre_tokenize_str(padded) if len(piece) == 1}
+
+
+def write_table(name: str, script: str, entries: list[str], per_line: int) -> None:
+    """Write the initializer of an array, for a file in src/text to include."""
+    source = f"tokenizers {tokenizers.__version__}"
+    lines = [f"/* Made by test/oracle/{Path(script).name} from {source}. */"]
+    lines += [" ".join(entries[at : at + per_line]) for at in range(0, len(entries), per_line)]
+    Path("src/text", name).write_text("\n".join(lines) + "\n")
 
 
 def main() -> None:
@@ -41,10 +48,7 @@ def main() -> None:
         if kind != previous:
             runs.append(f"0x{ord(character):06X}{kind:02X},")
         previous = kind
-    source = f"tokenizers {tokenizers.__version__}"
-    lines = [f"/* Made by test/oracle/make_character_classes.py from {source}. */"]
-    lines += [" ".join(runs[start : start + PER_LINE]) for start in range(0, len(runs), PER_LINE)]
-    Path("src/text/character_class.inc").write_text("\n".join(lines) + "\n")
+    write_table("character_class.inc", __file__, runs, 8)
 
 
 if __name__ == "__main__":

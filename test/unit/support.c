@@ -42,6 +42,19 @@ append_repeated(ByteBuffer *buffer, const char *piece, size_t times)
 			fail_msg("%s", err.message);
 }
 
+bool
+take_equal_numbers(ByteBuffer *actual, const Json *expected)
+{
+	bool equal = actual->len == expected->count * sizeof(int32_t);
+	int64_t number;
+
+	for (size_t i = 0; equal && i < expected->count; i++)
+		equal =
+			json_to_int(&expected->items[i], &number) && number == ((int32_t *) actual->data)[i];
+	buffer_free(actual);
+	return equal;
+}
+
 void
 expect_error(const InferError *err, InferErrorCode code, const char *words)
 {

@@ -19,6 +19,9 @@ extern void append_repeated(ByteBuffer *buffer, const char *piece, size_t times)
 /* "words" must be in the message or the detail. */
 extern void expect_error(const InferError *err, InferErrorCode code, const char *words);
 
+/* Does the buffer hold these numbers, each an int32_t?  Frees it. */
+extern bool take_equal_numbers(ByteBuffer *actual, const Json *expected);
+
 /*
  * Refuses allocation N of the attempt, for N = 1, 2, ..., first alone and then with all later ones.
  * The attempt checks its own result when it succeeds; a failure must be for lack of memory.

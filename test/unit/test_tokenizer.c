@@ -162,15 +162,8 @@ expect_tokens(Tokenizer *tokenizer, const char *text, const char *mask, const To
 static void
 expect_numbers(ByteBuffer *actual, const Json *expected, const char *text)
 {
-	bool equal = actual->len == expected->count * sizeof(int32_t);
-	int64_t number;
-
-	for (size_t i = 0; equal && i < expected->count; i++)
-		equal =
-			json_to_int(&expected->items[i], &number) && number == ((int32_t *) actual->data)[i];
-	if (!equal)
+	if (!take_equal_numbers(actual, expected))
 		fail_msg("differs from Hugging Face on \"%s\"", text);
-	buffer_free(actual);
 }
 
 /* The second round meets words that the tokenizer remembers. */

@@ -155,6 +155,12 @@ INSERT INTO events_c (region, n, body) VALUES ('c', 0, 'direct');
 UPDATE events SET region = 'd', body = 'moved' WHERE (region, n) = ('a', 2);
 CALL infer_run_job('events');
 SELECT count(*), count(*) FILTER (WHERE loud = upper(body)) AS filled FROM events;
+CREATE TABLE events_e (LIKE events);
+INSERT INTO events_e VALUES ('e', 1, 'attached', NULL), ('e', 2, 'attached', 'brought along');
+ALTER TABLE IF EXISTS missing ATTACH PARTITION events_e DEFAULT;
+ALTER TABLE events ATTACH PARTITION events_e FOR VALUES IN ('e');
+CALL infer_run_job('events');
+SELECT loud FROM events_e ORDER BY n;
 SELECT infer_alter_job('events', 'upper(body) || n');
 UPDATE events_c SET body = 'altered' WHERE n = 0;
 CALL infer_run_job('events');
@@ -191,5 +197,28 @@ CALL infer_run_job('asks');
 SET infer.max_tokens = 3;
 SET client_min_messages = error;
 SELECT id, answer = :expression AS same_as_select FROM asks ORDER BY id;
+
+-- Typed answers: one extraction fills two columns and feeds a job whose condition asks the model.
+RESET infer.max_tokens;
+CREATE TYPE person AS (name varchar(12), age smallint);
+CREATE TYPE mood AS ENUM ('happy', 'sad');
+CREATE TABLE letters (id int PRIMARY KEY, body text, name text, age int, mood mood, more text);
+INSERT INTO letters VALUES (1, 'Ann is 31 and very happy.'), (2, 'Bob, aged 7, is sad.'), (3, NULL);
+\set more 'concat_ws(''|'', (SELECT string_agg(p::text, '','') FROM infer_extract_all(body, NULL::person, max_tokens => 24, options => ''{"on_length": "close"}'') AS p), (SELECT max(probability) FROM infer_scores(body, NULL::mood)), (SELECT infer_agg(w, ''Join these.'', ''{"max_tokens": 3}'') FROM string_to_table(body, '' '') AS w))'
+SELECT requests AS before FROM infer_stats WHERE model = 'small' \gset
+SELECT infer_create_job('person', 'letters', '{name,age}', 'infer_extract(body, NULL::person)');
+CALL infer_run_job('person');
+SELECT requests - :before AS requests FROM infer_stats WHERE model = 'small';
+SELECT infer_create_job('mood', 'letters', 'mood', 'infer_classify(name || body, NULL::mood)',
+                        $$infer_probability('It names someone', body) > 0$$);
+SELECT infer_create_job('more', 'letters', 'more', :'more');
+UPDATE letters SET body = 'Cy is 52 and happy.' WHERE id = 2;
+CALL infer_run_job('person');
+CALL infer_run_job('mood');
+CALL infer_run_job('more');
+SELECT id, (l.name, l.age) = (p.name, p.age) AS extracted,
+       mood = infer_classify(l.name || body, NULL::mood) AS classified, more = :more AS others
+FROM letters AS l, infer_extract(body, NULL::person) AS p ORDER BY id;
+TABLE infer_job_errors;
 
 DROP SCHEMA jobs CASCADE;

@@ -79,6 +79,9 @@ CALL infer_run_job('j');
 ROLLBACK;
 \set VERBOSITY terse
 SELECT infer_refresh_job('j') \; CALL infer_run_job('j');
+CREATE PROCEDURE with_setting() SET work_mem = '1MB' LANGUAGE plpgsql
+AS $$ BEGIN CALL infer_run_job('j'); END $$;
+CALL with_setting();
 SELECT infer_refresh_job('j', 'true) UNION (SELECT 1');
 
 -- The names of the table, its key and its target are followed.  A watched column cannot be dropped.
@@ -92,6 +95,7 @@ SELECT relation, target_columns, (SELECT loud FROM u) FROM infer_jobs;
 ALTER TABLE u DROP key;
 ALTER TABLE u DROP body;
 ALTER TABLE u DROP loud;
+ALTER TABLE u ALTER body TYPE varchar;
 
 -- An input's new name stops the job, which goes on queueing and uses up no tries.
 ALTER TABLE u RENAME body TO words;

@@ -11,12 +11,10 @@
 
 /* Raises an error unless the job can run.  Returns the columns to watch: its key and its inputs. */
 extern Bitmapset *check_job(const JobTable *table);
-/* Whether the expression has a field for its only target, as opposed to being that target's value.
- */
+/* Whether the expression has a field for its only target, and is not itself the value. */
 extern bool expression_wraps_target(const JobTable *table);
 
-/* Raises an error if the job and others on its table would feed or overwrite each other for ever.
- */
+/* Raises an error if it and its table's other jobs would feed or overwrite each other for ever. */
 extern void check_other_jobs(const JobTable *table, const Bitmapset *watched);
 
 /* Adds the columns from which any generated ones among them are computed. */

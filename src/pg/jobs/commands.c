@@ -4,7 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -12,7 +16,8 @@
 
 #include "pg/jobs/board.h"
 #include "pg/jobs/commands.h"
-#include "pg/jobs/definition.h"
+#include "pg/jobs/manage.h"
+#include "pg/jobs/scan.h"
 #include "pg/own_table.h"
 
 /* Gathers the prepared transactions of a busy database into a few surveys a second. */
@@ -46,6 +51,46 @@ commits_prepared(const Node *command)
 		   ((const TransactionStmt *) command)->kind == TRANS_STMT_COMMIT_PREPARED;
 }
 
+/* Returns NULL for any other command.  The grammar lets ATTACH PARTITION only stand alone. */
+static RangeVar *
+attached_partition(const Node *command)
+{
+	const AlterTableStmt *alter = (const AlterTableStmt *) command;
+	const AlterTableCmd *action;
+
+	if (!IsA(command, AlterTableStmt) || alter->objtype != OBJECT_TABLE)
+		return NULL;
+	action = linitial_node(AlterTableCmd, alter->cmds);
+	return action->subtype == AT_AttachPartition
+			   ? copyObject(castNode(PartitionCmd, action->def)->name)
+			   : NULL;
+}
+
+/* Its rows may lie anywhere in the key, so the backfills of the tables above it start over. */
+static void
+backfill_partition(const RangeVar *partition)
+{
+	List *ancestors;
+	ListCell *cell;
+
+	CommandCounterIncrement();
+	ancestors = get_partition_ancestors(RangeVarGetRelid(partition, NoLock, true));
+	foreach (cell, jobdef_all())
+	{
+		JobTable table = {lfirst(cell)};
+
+		if (!list_member_oid(ancestors, table.job->relation))
+			continue;
+		(void) jobdef_lock(table.job->id, true);
+		if ((table.job = jobdef_by_id(table.job->id)) == NULL)
+			continue;
+		table.relation = table_open(table.job->relation, AccessShareLock);
+		backfill_begin(&table);
+		job_save_and_wake(table.job);
+		table_close(table.relation, NoLock);
+	}
+}
+
 static bool
 has_jobs_catalog(void)
 {
@@ -58,11 +103,14 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 			QueryCompletion *completion)
 {
 	bool prepared = commits_prepared(statement->utilityStmt);
+	const RangeVar *partition = attached_partition(statement->utilityStmt);
 
 	if (drops_extension(statement->utilityStmt) && superuser() && !RecoveryInProgress() &&
 		has_jobs_catalog())
 		lock_watched_tables();
 	next_utility(statement, text, read_only, context, params, environment, destination, completion);
+	if (partition != NULL && has_jobs_catalog())
+		backfill_partition(partition);
 	/* The session that prepared it, and knew whether it had work, may be long gone. */
 	if (prepared && has_jobs_catalog())
 		board_post((Beat){MyDatabaseId, InvalidOid},

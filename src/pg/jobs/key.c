@@ -1,7 +1,6 @@
 /*
  * key.c
- *		A row's key as a text array, which any session, and any cluster after a restore, reads
- *alike.
+ *		A row's key as a text array that reads alike in any session, and after a restore.
  */
 #include "postgres.h"
 

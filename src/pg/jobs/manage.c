@@ -107,8 +107,7 @@ refresh(void *arg)
 	refresh_rows(&given->table, given->filter);
 }
 
-/* It only adds entries, so the job goes on meanwhile.  The table's lock keeps it from being
- * dropped. */
+/* It only adds entries, so the job goes on meanwhile.  The table's lock prevents its drop. */
 PG_FUNCTION_INFO_V1(infer_refresh_job);
 Datum
 infer_refresh_job(PG_FUNCTION_ARGS)
@@ -140,6 +139,8 @@ infer_drop_job(PG_FUNCTION_ARGS)
 		ereport(NOTICE, (errmsg("job \"%s\" does not exist, skipping", name)));
 		PG_RETURN_VOID();
 	}
+	/* A long queue takes seconds to clear, so most of that is done before the table is locked. */
+	queue_clear(job->id);
 	triggers_drop(job);
 	jobdef_delete(job);
 	wake_at_commit(job->owner);

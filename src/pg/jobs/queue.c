@@ -1,7 +1,6 @@
 /*
  * queue.c
- *		The table infer_job_queue: the keys of the rows that a job has yet to compute, or gave up
- *on.
+ *		The table infer_job_queue: the keys of the rows that a job has yet to fill, or failed on.
  */
 #include "postgres.h"
 

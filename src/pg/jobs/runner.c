@@ -62,7 +62,8 @@ typedef struct Duty
 
 static Beat beat;
 static List *duties;
-static bool winding_down;
+static bool dismissed;
+static bool winding_down; /* takes no new tasks, and so no longer knows whether there are any */
 static TimestampTz last_step;
 static TimestampTz restart_at; /* 0: soon; DT_NOEND: there is no need */
 
@@ -90,8 +91,7 @@ begin_transaction(void)
 	if (!OidIsValid(own_relation(JOB_CATALOG)) ||
 		(OidIsValid(beat.owner) && !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(beat.owner))))
 		leave(DT_NOEND);
-	/* A deferred trigger would fire at commit, outside its row's subtransaction and restrictions.
-	 */
+	/* At commit, a deferred trigger would escape its row's subtransaction and restrictions. */
 	AfterTriggerSetState(&(ConstraintsSetStmt){T_ConstraintsSetStmt, NIL, false});
 }
 
@@ -268,7 +268,7 @@ answer_ring(void)
 	bool may_answer = GetCurrentTimestamp() >= quiet_until;
 	Listener seen = board_look(may_answer);
 
-	winding_down |= seen.dismissed;
+	dismissed |= seen.dismissed;
 	pending |= seen.rung;
 	if (pending && may_answer)
 	{
@@ -295,8 +295,9 @@ run(void)
 		next = Min(next, ring);
 		patience =
 			has_tasks() ? after_ms(POLL_MS) : TimestampTzPlusMilliseconds(last_step, LINGER_MS);
-		if (winding_down && !has_tasks())
-			leave(GetCurrentTimestamp());
+		if (dismissed && !has_tasks())
+			leave(winding_down ? GetCurrentTimestamp() : next);
+		winding_down = dismissed;
 		if (patience <= GetCurrentTimestamp())
 			leave(next);
 		background_sleep_until(Min(next, patience), wait_event);

@@ -20,6 +20,9 @@
 #define MAX_TASKS 512
 #define FIRST_SETBACK_MS 50
 #define MAX_DOUBLINGS 5
+/* Each try of a locked row costs a lock_timeout, and many of them would leave no time for others.
+ */
+#define CONTENTION_REST_MS 80
 
 /* So many in a row are taken to be the task's own doing. */
 #define MAX_LOST_ENGINES 10
@@ -77,6 +80,13 @@ window_clear(Window *window)
 		remove_task(window, task_at(dlist_head_node(&window->tasks)));
 }
 
+/* 0 for a task that was not set back. */
+static TimestampTz
+task_due_at(const Window *window, const Task *task)
+{
+	return task->not_before != 0 ? Max(task->not_before, window->resting_until) : 0;
+}
+
 TimestampTz
 window_ready_at(Window *window)
 {
@@ -85,7 +95,7 @@ window_ready_at(Window *window)
 
 	dlist_foreach (iter, &window->tasks)
 		if (replay_is_ready(&task_at(iter.cur)->replay))
-			soonest = Min(soonest, task_at(iter.cur)->not_before);
+			soonest = Min(soonest, task_due_at(window, task_at(iter.cur)));
 	return soonest;
 }
 
@@ -100,6 +110,13 @@ set_back(Window *window, Task *task)
 	set_not_before(window, task,
 				   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), (int) delay_ms));
 	return VERDICT_LATER;
+}
+
+static Verdict
+give_way(Window *window, Task *task)
+{
+	window->resting_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), CONTENTION_REST_MS);
+	return set_back(window, task);
 }
 
 static bool
@@ -138,7 +155,7 @@ task_attempt(Window *window, Task *task, Work work, void *arg, ErrorData **error
 	if ((*error = replay_round(replay, work, arg)) == NULL)
 		return VERDICT_DONE;
 	if (!replay->interrupted)
-		return error_is_contention(*error) ? set_back(window, task) : VERDICT_FAILED;
+		return error_is_contention(*error) ? give_way(window, task) : VERDICT_FAILED;
 	if (replay->wasted_rounds >= MAX_WASTED_ROUNDS)
 	{
 		*error = try_work(raise_unstable, NULL);
@@ -148,7 +165,13 @@ task_attempt(Window *window, Task *task, Work work, void *arg, ErrorData **error
 	return VERDICT_LATER;
 }
 
-/* A task that was set back and is due goes first: new ones would otherwise starve it. */
+/* Tasks that were set back go first, oldest first: new ones would otherwise starve them. */
+static bool
+goes_before(const Task *a, const Task *b)
+{
+	return a->not_before != 0 && (b->not_before == 0 || a->not_before < b->not_before);
+}
+
 static Task *
 due_task(Window *window)
 {
@@ -160,7 +183,7 @@ due_task(Window *window)
 	{
 		Task *task = task_at(iter.cur);
 
-		if (task->not_before <= now && (found == NULL || task->not_before > found->not_before) &&
+		if (task_due_at(window, task) <= now && (found == NULL || goes_before(task, found)) &&
 			replay_is_ready(&task->replay))
 			found = task;
 	}

@@ -39,6 +39,7 @@ typedef struct Window
 	dlist_head tasks;
 	int count;
 	int set_back;
+	TimestampTz resting_until; /* no task that was set back is tried before this */
 } Window;
 
 /* Where a window's tasks come from, and what becomes of them. */

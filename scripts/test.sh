@@ -99,6 +99,7 @@ export -n SANITIZE
 need_test_tools
 (($# > 0)) || set -- unit regress tap
 choose_tests "$@"
+[[ ${tap[*]} != *_cron.pl* ]] || need_pg_cron
 say "building"
 need_test_models
 

@@ -79,6 +79,12 @@ need_test_tools() {
 	need_postgres
 }
 
+# Debian has pg_cron for its own servers.  With any other that lacks it, its test is skipped.
+need_pg_cron() {
+	[[ $("$PG_CONFIG" --bindir) =~ ^/usr/lib/postgresql/([0-9]+)/bin$ ]] || return 0
+	need_packages "postgresql-${BASH_REMATCH[1]}-cron"
+}
+
 make_venv() {
 	local venv=$1 requirements=$2
 

@@ -31,7 +31,8 @@ enter_stage() {
 copy_server() {
 	local version
 
-	version=$("$PG_CONFIG" --version --bindir --configure)
+	# With its extensions, so that the copy gets one that is installed later.
+	version=$("$PG_CONFIG" --version --bindir --configure && ls "$("$PG_CONFIG" --pkglibdir)")
 	[[ -e $STAGE/install/version && $(<"$STAGE/install/version") == "$version" ]] && return
 	rm -rf "$STAGE/install"
 	mkdir "$STAGE/install"

@@ -1,0 +1,100 @@
+# Jobs and their unfinished work travel by pg_dump, and rows by logical replication.
+use strict;
+use warnings FATAL => 'all';
+
+use InferCalls;
+use InferJobs;
+use InferTest;
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $old = infer_node('old', models => [], init => [ allows_streaming => 'logical' ]);
+my $dump = $old->basedir . '/dump';
+
+sql($old, "SELECT infer_add_model('small', '" . test_model('135m-q8_0.gguf') . "')");
+sql($old, 'CREATE ROLE worker; CREATE ROLE gone; GRANT CREATE ON SCHEMA public TO gone');
+create_table($old, 20);
+sql(
+	$old, q{
+	GRANT SELECT, UPDATE, TRIGGER ON t TO worker;
+	CREATE TABLE wide (id int PRIMARY KEY, twin int) PARTITION BY HASH (id);
+	CREATE TABLE wide_all PARTITION OF wide FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+	INSERT INTO wide SELECT generate_series(1, 1200);
+	CREATE TABLE dropped (id int PRIMARY KEY, twin int);
+	CREATE TABLE kept (LIKE dropped INCLUDING ALL);
+	GRANT ALL ON kept TO gone;
+	SET ROLE worker;
+	SELECT infer_create_job('j', 't', 'answer', $$} . QUICK . q{$$)});
+wait_for_jobs($old);
+
+# From here on no runner starts, so all that follows is unfinished.
+$old->append_conf('postgresql.conf', 'max_worker_processes = 1');
+$old->restart;
+sql(
+	$old, q{
+	UPDATE t SET body = 'changed ' || id WHERE id <= 5;
+	INSERT INTO t VALUES (21, 'new');
+	SELECT infer_submit('Hi', max_tokens => 2);
+	BEGIN ISOLATION LEVEL REPEATABLE READ;
+	SELECT infer_create_job('backfill', 'wide', 'twin', 'id');
+	COMMIT;
+	SELECT infer_create_job('no table', 'dropped', 'twin', 'id');
+	SET ROLE gone;
+	SELECT infer_create_job('no owner', 'kept', 'twin', 'id'), infer_submit('Bye');
+	RESET ROLE;
+	INSERT INTO dropped VALUES (1);
+	DROP TABLE dropped;
+	DROP OWNED BY gone;
+	DROP ROLE gone});
+is(sql($old, "SELECT pending FROM infer_jobs WHERE name = 'j'"), 6, 'work is left');
+$old->command_ok([ 'pg_dump', '--format=custom', "--file=$dump", 'postgres' ], 'dumped');
+
+my $new = PostgreSQL::Test::Cluster->new('new');
+$new->init(extra => [ '--encoding=UTF8', '--no-locale' ]);
+$new->append_conf('postgresql.conf', "shared_preload_libraries = 'infer'");
+$new->start;
+sql($new, 'CREATE ROLE first; CREATE ROLE worker');
+for my $section (qw(pre-data data post-data))
+{
+	$new->command_ok([ 'pg_restore', '--exit-on-error', "--section=$section", '--dbname=postgres', $dump ],
+		"restored $section");
+	wait_until($new, "bool_and(state = 'stopped') FROM infer_jobs") if $section eq 'data';
+}
+is(sql($new, 'SELECT name, owner FROM infer_jobs ORDER BY name'),
+	"backfill|" . sql($new, 'SELECT current_user') . "\nj|worker",
+	'with the jobs that have a table and an owner');
+is(error_of($new, 'INSERT INTO kept VALUES (1)'), '', "another's triggers do no harm");
+
+wait_until($new, "error LIKE '%.gguf%' FROM infer_jobs WHERE name = 'j'");
+wait_until($new, "error LIKE '%.gguf%' FROM infer_requests");
+is(sql($new, 'SELECT max(attempts) FROM infer_job_queue'), 0, "a missing model file uses up no row's tries");
+sql($new, "SELECT infer_fetch_model('small'), infer_resume_job('j')");
+wait_for_jobs($new);
+is(wrong_rows($new, QUICK), 0, 'the queued rows are finished');
+is(sql($new, "SELECT done FROM infer_jobs WHERE name = 'j'"), 26, 'and no others');
+is(sql($new, 'SELECT count(*) FROM wide WHERE twin = id'), 1200, 'so is the backfill');
+is(sql($new, "SELECT text = infer_generate('Hi', max_tokens => 2), error FROM infer_requests"),
+	't|', 'and the request');
+is(sql($new, "SELECT infer_submit('Hi', max_tokens => 1)"), 3, 'ids go on');
+
+# The subscriber's table has a column more, and the restored triggers.
+sql(
+	$old, q{
+	DROP TABLE t;
+	CREATE TABLE t (id int PRIMARY KEY, body text);
+	INSERT INTO t VALUES (100, 'copied');
+	CREATE PUBLICATION p FOR TABLE t});
+sql($new, "CREATE SUBSCRIPTION s CONNECTION '" . $old->connstr . " dbname=postgres' PUBLICATION p");
+$new->wait_for_subscription_sync($old, 's');
+wait_until($new, 'answer IS NOT NULL FROM t WHERE id = 100');
+sql($old, "INSERT INTO t VALUES (101, 'streamed'); UPDATE t SET body = 'updated' WHERE id = 100");
+$old->wait_for_catchup('s');
+wait_for_jobs($new);
+is(sql($new, 'SELECT count(answer) FROM t WHERE id >= 100'), 2, 'replicated rows are filled');
+is(wrong_rows($new, QUICK), 0, 'from their latest inputs');
+
+sql($new, 'DROP SUBSCRIPTION s');
+is(error_of($new, 'DROP EXTENSION infer'), '', 'restored triggers go with the extension');
+
+done_testing();

@@ -7,14 +7,27 @@
 
 #include <time.h>
 
+static inline double
+clock_read(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double) now.tv_sec + (double) now.tv_nsec * 1e-9;
+}
+
 /* Seconds since some fixed moment.  Never goes back. */
 static inline double
 clock_seconds(void)
 {
-	struct timespec now;
+	return clock_read(CLOCK_MONOTONIC);
+}
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double) now.tv_sec + (double) now.tv_nsec * 1e-9;
+/* Seconds that this thread has run, which leaves out its waits for a busy processor. */
+static inline double
+clock_thread_seconds(void)
+{
+	return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 #endif

@@ -3,6 +3,7 @@
  *		infer-engine schemas: runs test cases through the masks, as MaskBench does.
  *
  * No model runs.  Each instance is written on one line, tokenized, and fed in a token at a time.
+ * Times are the thread's processor time.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ typedef struct Trial
 static bool
 record_time(ByteBuffer *times, double start, InferError *err)
 {
-	double seconds = clock_seconds() - start;
+	double seconds = clock_thread_seconds() - start;
 
 	return buffer_append(times, &seconds, sizeof seconds, err);
 }
@@ -70,7 +71,7 @@ feed_tokens(Trial *trial, Matcher *matcher, size_t *ntaken, InferError *err)
 	*ntaken = 0;
 	for (size_t i = 0; i < trial->tokens.len / sizeof(Token); i++)
 	{
-		double start = clock_seconds();
+		double start = clock_thread_seconds();
 		bool allowed;
 
 		matcher_mask(matcher, trial->mask);
@@ -151,7 +152,7 @@ run_walks(Trial *trial, Grammar *grammar, const Json *line, InferError *err)
 static Grammar *
 compile_schema(Trial *trial, InferError *refusal)
 {
-	double start = clock_seconds();
+	double start = clock_thread_seconds();
 	Grammar *grammar =
 		grammar_compile(trial->compiler, GRAMMAR_JSON_SCHEMA, buffer_slice(&trial->text), refusal);
 	Matcher *matcher = grammar != NULL ? matcher_create(grammar, MIN_MAX_TOKENS, refusal) : NULL;

@@ -158,8 +158,7 @@ apply_keywords(Schema *schema, Shapes shapes, const Keywords *keywords)
 
 /*
  * "unevaluatedItems" and "unevaluatedProperties" see only their own schema, so it is applied to all
- * values first.  Each shape knows one branch of an "anyOf", where the standard counts all that
- * hold.
+ * values first.  A shape knows one branch of an "anyOf"; the standard counts all that hold.
  */
 static Shapes
 apply_unevaluated(Schema *schema, Shapes shapes, const Keywords *keywords)

@@ -54,6 +54,23 @@ build_spend(Build *build, int64_t work)
 		build_too_complex(build);
 }
 
+/* As a JSON Pointer spells it. */
+static void
+append_key(char *path, size_t size, size_t len, Slice key)
+{
+	if (len + 1 < size)
+		path[len++] = '/';
+	for (size_t i = 0; i < key.len && len + 2 < size; i++)
+		if (key.data[i] == '/' || key.data[i] == '~')
+		{
+			path[len++] = '~';
+			path[len++] = key.data[i] == '/' ? '1' : '0';
+		}
+		else
+			path[len++] = key.data[i];
+	path[len] = '\0';
+}
+
 /* Appends the steps from a value to one inside it.  False, adding nothing, if it is not there. */
 static bool
 append_path(char *path, size_t size, const Json *from, const Json *to)
@@ -65,7 +82,7 @@ append_path(char *path, size_t size, const Json *from, const Json *to)
 	for (size_t i = 0; i < from->count; i++)
 	{
 		if (from->kind == JSON_OBJECT)
-			(void) snprintf(path + len, size - len, "/%.*s", SLICE_ARGS(from->items[i].key));
+			append_key(path, size, len, from->items[i].key);
 		else
 			(void) snprintf(path + len, size - len, "/%zu", i);
 		if (append_path(path, size, &from->items[i], to))

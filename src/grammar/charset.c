@@ -2,6 +2,7 @@
  * charset.c
  *		The sets of characters that a regular expression can name.
  */
+#include <pthread.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
@@ -102,28 +103,46 @@ categories_named(Slice name)
 	return categories;
 }
 
+/* Unicode has a few thousand runs of characters of one category. */
+#define MAX_RUNS 8192
+
+static struct
+{
+	CharRange range;
+	int category;
+} runs[MAX_RUNS];
+static int nruns;
+
+static void
+find_runs(void)
+{
+	/* Planes 4 to 13 are unassigned, like the characters on either side of them. */
+	for (int32_t character = 0; character <= MAX_CHARACTER && nruns < MAX_RUNS;
+		 character = character == 0x3FFFF ? 0xE0000 : character + 1)
+	{
+		int category = (int) utf8proc_category(character);
+
+		if (nruns == 0 || runs[nruns - 1].category != category)
+		{
+			runs[nruns].range.first = character;
+			runs[nruns++].category = category;
+		}
+		runs[nruns - 1].range.last = character;
+	}
+}
+
 bool
 charset_add_property(Build *build, CharSet *set, Slice name)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	uint32_t categories = categories_named(name);
-	/* Planes 4 to 13 are unassigned, and 15 and 16 are private. */
-	int32_t last = categories & (1U << UTF8PROC_CATEGORY_CN | 1U << UTF8PROC_CATEGORY_CO)
-					   ? MAX_CHARACTER
-					   : 0xE0FFF;
 
-	if (categories == 0)
+	pthread_once(&once, find_runs);
+	if (categories == 0 || nruns == MAX_RUNS)
 		return false;
-	for (int32_t character = 0; character <= last; character++)
-	{
-		if (character == 0x40000 && last < MAX_CHARACTER)
-			character = 0xE0000;
-		if ((categories >> utf8proc_category(character) & 1) == 0)
-			continue;
-		if (set->count > 0 && set->items[set->count - 1].last == character - 1)
-			set->items[set->count - 1].last = character;
-		else
-			PUSH(build, *set, (CharRange){character, character});
-	}
-	build_spend(build, last / 2);
+	build_spend(build, 20 * (int64_t) nruns);
+	for (int i = 0; i < nruns; i++)
+		if (categories >> runs[i].category & 1)
+			PUSH(build, *set, runs[i].range);
 	return true;
 }

@@ -92,7 +92,7 @@ closing_object(const Objects *objects, int count, int position, int room)
 {
 	int first = MIN_OF(position, objects->nmembers);
 	const Member *next = &objects->members[first];
-	bool extra_due = objects->needs_extra && position <= objects->nmembers;
+	bool extra_due = objects->needs_extra != NULL && position <= objects->nmembers;
 	int size = add_sizes(1, next->required_size);
 	int extra;
 	int left;

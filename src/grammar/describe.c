@@ -112,6 +112,7 @@ describe_contains(Schema *schema, const Keywords *keywords, Arrays *arrays)
 	const Json *contains = keywords->of[KEY_CONTAINS];
 
 	arrays->hit = node_intersect(schema, arrays->rest, node_of_schema(schema, contains));
+	arrays->counter = contains;
 	arrays->min_hits = keyword_count(schema, keywords->of[KEY_MIN_CONTAINS], 1);
 	arrays->max_hits = keyword_count(schema, keywords->of[KEY_MAX_CONTAINS], UNBOUNDED);
 	if (arrays->max_hits < UNBOUNDED)

@@ -7,6 +7,9 @@
  */
 #include "grammar/ending.h"
 
+/* In steps of a few nanoseconds.  It is counted and not timed, as a compilation's is. */
+#define MAX_WORK 50000000
+
 typedef struct Ending
 {
 	const Machine *machine;
@@ -236,13 +239,44 @@ write_piece(const Ending *ending)
 	return array ? write_nothing(ending, machine_offer_item) : write_bytes(ending, "\"", 1);
 }
 
-bool
+/* About what it takes a thread to propose its piece, and the machine to read it. */
+static int64_t
+thread_work(const State *state, const Thread *thread)
+{
+	const Shape *shape = thread->shape;
+	int64_t work = state->phase == PHASE_VALUE ? 4 * (int64_t) thread->awaited->shapes.count : 4;
+
+	if (state->phase == PHASE_NUMBER)
+		return 60;
+	if (state_in_string(state) && thread->strings->automaton == NULL)
+		work = 4 * (int64_t) (thread->end - thread->first) * (thread->distinct ? state->count : 1);
+	else if (state_in_string(state) && thread->distinct && state->last_mark != NO_MARK)
+	{
+		/* After each character, steering may follow every taken word to its end. */
+		int64_t len = strings_distance(thread->strings, thread->state, thread->length);
+
+		work = MIN_OF(MIN_OF(len * len, MAX_WORK) * (4 + len / 64) + 40 * len, MAX_WORK) *
+			   state->count;
+	}
+	if (shape != NULL && shape->kind == JSON_OBJECT && state->count < shape->objects.min)
+		work = MIN_OF(work, MAX_WORK) * (1 + shape->objects.nmembers / 4);
+	return MIN_OF(work, MAX_WORK);
+}
+
+EndingResult
 write_ending(const Machine *machine, Track *track, int limit, int *sizes)
 {
 	Ending ending = {machine, track, limit, sizes};
+	int64_t work = 0;
 
 	while (!machine_may_end(machine, &track->state))
+	{
+		for (int i = 0; i < track->state.nthreads; i++)
+			work += thread_work(&track->state, &track->state.threads[i]);
+		if (work >= MAX_WORK)
+			return ENDING_TOO_COMPLEX;
 		if (!write_piece(&ending))
-			return false;
-	return true;
+			return ENDING_TOO_LONG;
+	}
+	return ENDING_WRITTEN;
 }

@@ -10,10 +10,18 @@
 /* How far past its limit write_ending() may touch the text. */
 #define ENDING_SLACK (MAX_NUMERAL + 2 * MAX_SPELLING)
 
+/* The failures are negative, so that they can stand in for a count. */
+typedef enum EndingResult
+{
+	ENDING_TOO_COMPLEX = -2,
+	ENDING_TOO_LONG = -1,
+	ENDING_WRITTEN
+} EndingResult;
+
 /*
- * Moves the track to the end of a valid answer, whose text is then the machine's.  False if that
- * would be longer than "limit".  "sizes" is room for twice the machine's width.
+ * Moves the track to the end of a valid answer, whose text is then the machine's.  That is at most
+ * "limit" bytes long.  "sizes" is room for twice the machine's width.
  */
-extern bool write_ending(const Machine *machine, Track *track, int limit, int *sizes);
+extern EndingResult write_ending(const Machine *machine, Track *track, int limit, int *sizes);
 
 #endif

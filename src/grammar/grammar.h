@@ -48,8 +48,9 @@ extern void grammar_release(Grammar *grammar);
 
 /*
  * Follows one answer of at most max_tokens tokens, and holds a reference to the grammar.  Fails
- * with INFER_ERR_INVALID_ARGUMENT if the shortest valid answer takes more.  An answer needs no
- * token to end generation: it is whole whenever matcher_may_end() says so.
+ * with INFER_ERR_INVALID_ARGUMENT if the shortest valid answer takes more, and with
+ * INFER_ERR_TOO_COMPLEX if it is too hard to find.  An answer needs no token to end generation: it
+ * is whole whenever matcher_may_end() says so.
  */
 extern Matcher *matcher_create(Grammar *grammar, int max_tokens, InferError *err);
 extern void matcher_free(Matcher *matcher);
@@ -74,7 +75,7 @@ extern bool matcher_must_end(Matcher *matcher);
  *
  * matcher_forced() counts the tokens, often none, that need no sampling: the text that must come
  * next as the tokenizer cuts it, less the last tokens if a longer one could take their place.
- * matcher_ending() counts those of the shortest valid ending, or is -1 if they pass max_tokens.
+ * matcher_ending() counts those of the shortest valid ending, or is negative if none fits.
  */
 extern int matcher_forced(Matcher *matcher, const Token **tokens);
 extern int matcher_ending(Matcher *matcher, const Token **tokens);

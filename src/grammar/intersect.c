@@ -49,7 +49,8 @@ intersect_hits(Schema *schema, Arrays *into, const Arrays *a, const Arrays *b)
 	if (counting->hit == NULL)
 		return true;
 	if (other->hit != NULL || other->nprefix > counting->nprefix)
-		schema->narrowed = schema->build->place;
+		schema->narrowed = counting->counter;
+	into->counter = counting->counter;
 	into->hit =
 		node_intersect(schema, counting->hit, other->hit != NULL ? other->hit : other->rest);
 	into->min_hits = MAX_OF(a->min_hits, b->min_hits);
@@ -107,8 +108,7 @@ intersect_members(Schema *schema, Member a, Member b)
 	};
 }
 
-/* Appends the members of "from" that are declared, or not, unless the other side has placed them.
- */
+/* Appends the members of "from" that are declared, or not, unless the other has placed them. */
 static void
 merge_members(Schema *schema, Objects *into, const Objects *from, const Objects *other,
 			  bool declared, bool first)
@@ -158,7 +158,7 @@ intersect_objects(Schema *schema, Objects *into, const Objects *a, const Objects
 		.members = KEEP(schema->build, Member, a->nmembers + b->nmembers),
 		.min = MAX_OF(a->min, b->min),
 		.max = MIN_OF(a->max, b->max),
-		.needs_extra = a->needs_extra || b->needs_extra,
+		.needs_extra = a->needs_extra != NULL ? a->needs_extra : b->needs_extra,
 	};
 	for (int declared = 1; declared >= 0; declared--)
 	{
@@ -166,9 +166,9 @@ intersect_objects(Schema *schema, Objects *into, const Objects *a, const Objects
 		merge_members(schema, into, b, a, declared, false);
 	}
 	/* A key that has become a member no longer serves as the extra that is needed. */
-	if ((a->needs_extra && into->nmembers > a->nmembers) ||
-		(b->needs_extra && into->nmembers > b->nmembers))
-		schema->narrowed = schema->build->place;
+	if ((a->needs_extra != NULL && into->nmembers > a->nmembers) ||
+		(b->needs_extra != NULL && into->nmembers > b->nmembers))
+		schema->narrowed = into->needs_extra;
 	for (int i = 0; i < into->nmembers; i++)
 	{
 		if (into->members[i].required && into->members[i].value == schema->nothing)
@@ -176,7 +176,8 @@ intersect_objects(Schema *schema, Objects *into, const Objects *a, const Objects
 		nrequired += into->members[i].required;
 	}
 	merge_extras(schema, into, a, b);
-	return MAX_OF(into->min, nrequired) <= into->max && (!into->needs_extra || into->nextras > 0);
+	return MAX_OF(into->min, nrequired) <= into->max &&
+		   (into->needs_extra == NULL || into->nextras > 0);
 }
 
 Shape *

@@ -136,9 +136,6 @@ keywords_read(Schema *schema, const Json *json)
 		keywords.of[entry - keyword_table] = value;
 		keywords.count++;
 	}
-	/* Until 2019, "$ref" replaces the schema that holds it. */
-	if (keywords.of[KEY_REF] != NULL && schema->draft != 0 && schema->draft < 2019)
-		return (Keywords){.of[KEY_REF] = keywords.of[KEY_REF], .count = 1};
 	schema->build->place = json;
 	return keywords;
 }

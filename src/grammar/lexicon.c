@@ -16,7 +16,22 @@ typedef struct Entry
 	Slice piece;
 	Token token;
 	int plain_length; /* in characters, or 0 if it is not plain */
+	int family;		  /* or NOT_PLAIN */
 } Entry;
+
+#define NOT_PLAIN (-1)
+#define LETTERS (GROUP_LOWER | GROUP_UPPER)
+
+/* A token belongs to the first that fits it. */
+static const Family family_groups[FAMILY_COUNT] = {
+	{.first = GROUP_LOWER, .rest = GROUP_LOWER},
+	{.first = LETTERS, .rest = LETTERS},
+	{.first = GROUP_SPACE, .rest = GROUP_LOWER},
+	{.first = GROUP_SPACE, .rest = LETTERS},
+	{.first = GROUP_OTHER_ASCII, .rest = LETTERS},
+	{.first = GROUP_SPACE | GROUP_WIDE, .rest = GROUP_WIDE},
+	{.first = ~0U, .rest = ~0U},
+};
 
 typedef struct TrieBuilder
 {
@@ -51,6 +66,21 @@ plain_length(Slice piece)
 	return length;
 }
 
+static int
+family_of(Slice plain)
+{
+	size_t at = 0;
+	unsigned first = character_group(utf8_next(plain, &at));
+	unsigned rest = 0;
+	int family = 0;
+
+	while (at < plain.len)
+		rest |= character_group(utf8_next(plain, &at));
+	while ((first & ~family_groups[family].first) != 0 || (rest & ~family_groups[family].rest) != 0)
+		family++;
+	return family;
+}
+
 static bool
 has_control(Slice piece)
 {
@@ -70,8 +100,7 @@ compare_entries(const void *a, const void *b)
 	return order != 0 ? order : x->token - y->token;
 }
 
-/* The end of the run of entries that have the first one's label at an offset, which moves past it.
- */
+/* The end of the run of entries with the first one's label at an offset, which moves past it. */
 static const Entry *
 take_label(const TrieBuilder *builder, const Entry *first, const Entry *end, size_t *offset,
 		   int32_t *label)
@@ -138,8 +167,10 @@ list_entries(Lexicon *lexicon, Entry *entries, Twin *twins)
 		if (lexicon_offers(lexicon, token))
 		{
 			Slice piece = tokenizer_piece(lexicon->tokenizer, token);
+			int length = plain_length(piece);
 
-			entries[count++] = (Entry){piece, token, plain_length(piece)};
+			entries[count++] =
+				(Entry){piece, token, length, length > 0 ? family_of(piece) : NOT_PLAIN};
 			lexicon->longest = MAX_OF(lexicon->longest, (int) piece.len);
 		}
 	qsort(entries, count, sizeof(Entry), compare_entries);
@@ -162,7 +193,8 @@ tabulate_plain(Lexicon *lexicon, const Entry *entries, int count, InferError *er
 	if (masks == NULL)
 		return false;
 	for (int i = 0; i < count; i++)
-		mask_allow(masks + entries[i].plain_length * nwords, entries[i].token);
+		if (entries[i].family != NOT_PLAIN)
+			mask_allow(masks + entries[i].plain_length * nwords, entries[i].token);
 	for (size_t word = nwords; word < (lexicon->longest + 1) * nwords; word++)
 		masks[word] |= masks[word - nwords];
 	lexicon->plain_within = masks;
@@ -170,28 +202,48 @@ tabulate_plain(Lexicon *lexicon, const Entry *entries, int count, InferError *er
 }
 
 static int
-select_entries(const Entry *entries, int count, bool plain, bool controls, Entry *selected)
+select_entries(const Entry *entries, int count, int family, bool controls, Entry *selected)
 {
 	int nselected = 0;
 
 	for (int i = 0; i < count; i++)
-		if ((entries[i].plain_length > 0) == plain && (controls || !has_control(entries[i].piece)))
+		if (entries[i].family == family && (controls || !has_control(entries[i].piece)))
 			selected[nselected++] = entries[i];
 	return nselected;
+}
+
+static bool
+build_family(Lexicon *lexicon, int number, const Entry *members, int count, InferError *err)
+{
+	Family *family = &lexicon->families[number];
+	uint64_t *tokens = arena_alloc(&lexicon->arena, lexicon->nwords, sizeof(uint64_t), err);
+
+	if (tokens == NULL)
+		return false;
+	*family = family_groups[number];
+	for (int i = 0; i < count; i++)
+	{
+		mask_allow(tokens, members[i].token);
+		family->longest = MAX_OF(family->longest, members[i].plain_length);
+	}
+	family->tokens = tokens;
+	family->trie = build_trie(&lexicon->arena, members, count, true, err);
+	return family->trie != NULL;
 }
 
 static bool
 build_tries(Lexicon *lexicon, const Entry *entries, int count, Entry *part, InferError *err)
 {
 	Arena *arena = &lexicon->arena;
-	int nplain = select_entries(entries, count, true, false, part);
 
-	if (!tabulate_plain(lexicon, part, nplain, err) ||
-		(lexicon->plain = build_trie(arena, part, nplain, true, err)) == NULL)
+	if (!tabulate_plain(lexicon, entries, count, err))
 		return false;
+	for (int i = 0; i < FAMILY_COUNT; i++)
+		if (!build_family(lexicon, i, part, select_entries(entries, count, i, false, part), err))
+			return false;
 	for (int quoted = 0; quoted <= 1; quoted++)
 		if ((lexicon->other[quoted] =
-				 build_trie(arena, part, select_entries(entries, count, false, !quoted, part),
+				 build_trie(arena, part, select_entries(entries, count, NOT_PLAIN, !quoted, part),
 							false, err)) == NULL)
 			return false;
 	return (lexicon->all = build_trie(arena, entries, count, false, err)) != NULL;

@@ -27,6 +27,28 @@ typedef struct Twin
 	Token twin;
 } Twin;
 
+/* Characters that patterns seldom tell apart.  Each is a bit. */
+typedef enum CharGroup
+{
+	GROUP_LOWER = 1,
+	GROUP_UPPER = 2,
+	GROUP_SPACE = 4,
+	GROUP_OTHER_ASCII = 8,
+	GROUP_WIDE = 16
+} CharGroup;
+
+#define FAMILY_COUNT 7
+
+/* Plain tokens whose first character is of some groups, and whose others are of some too. */
+typedef struct Family
+{
+	unsigned first;
+	unsigned rest;
+	int longest;		  /* in characters */
+	const TrieNode *trie; /* labelled by character */
+	const uint64_t *tokens;
+} Family;
+
 typedef struct Lexicon
 {
 	const Tokenizer *tokenizer;
@@ -34,10 +56,9 @@ typedef struct Lexicon
 	int longest;   /* in bytes */
 	const TrieNode *all;
 	/* A plain token is whole plain characters, so it cannot end a string. */
-	const TrieNode *plain;	  /* labelled by character */
-	const TrieNode *other[2]; /* the rest; [1] has only those that JSON can hold */
-	const uint64_t
-		*plain_within; /* for each length up to the longest, the plain tokens within it */
+	Family families[FAMILY_COUNT]; /* each plain token is in one */
+	const TrieNode *other[2];	   /* the rest; [1] has only those that JSON can hold */
+	const uint64_t *plain_within;  /* for each length, the plain tokens that are no longer */
 	const Twin *twins;
 	int ntwins;
 	Arena arena;
@@ -52,6 +73,16 @@ extern bool lexicon_offers(const Lexicon *lexicon, Token token);
 extern int lexicon_cut(const Lexicon *lexicon, Slice text, Token *tokens, int room);
 /* The child with a label, or NULL. */
 extern const TrieNode *trie_child(const TrieNode *trie, const TrieNode *node, int32_t label);
+
+static inline CharGroup
+character_group(int32_t character)
+{
+	return character >= 'a' && character <= 'z'	  ? GROUP_LOWER
+		   : character >= 'A' && character <= 'Z' ? GROUP_UPPER
+		   : character == ' '					  ? GROUP_SPACE
+		   : character < 128					  ? GROUP_OTHER_ASCII
+												  : GROUP_WIDE;
+}
 
 static inline void
 mask_allow(uint64_t *mask, Token token)

@@ -4,8 +4,7 @@
  *
  * All the alternatives of a schema agree on where the brackets and quotes of a text are.  So there
  * is one stack, with a State for each value that is open, and each has a Thread for each shape that
- * the value may still have.  A step leaves the state before it whole, which makes it free to go
- *back.
+ * the value may still have.  A step leaves the state before it whole, so going back is free.
  */
 #ifndef INFER_GRAMMAR_MACHINE_H
 #define INFER_GRAMMAR_MACHINE_H

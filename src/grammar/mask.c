@@ -4,7 +4,7 @@
  *
  * Outside strings few bytes are allowed, and a walk of the trie with the machine ends soon.  Inside
  * one nearly all tokens are plain, and for those the automaton is enough: a stored mask answers for
- * free text, and a tight walk for a pattern.
+ * free text, and plain.c for a pattern.
  */
 #include "grammar/mask.h"
 
@@ -54,65 +54,6 @@ can_extend(const Masker *masker, const State *state, Slice text)
 	return node != NULL && walk_bytes(&(Walk){masker->machine, trie, NULL}, node, state);
 }
 
-typedef struct PlainWalk
-{
-	const Strings *strings;
-	const TrieNode *trie;
-	uint64_t *mask;
-} PlainWalk;
-
-static void
-walk_plain(const PlainWalk *walk, const TrieNode *node, int state, int length)
-{
-	const Strings *strings = walk->strings;
-	const Automaton *automaton = strings->automaton;
-	const uint16_t *row = automaton_row(automaton, state);
-	const int32_t *shortest =
-		strings->shortest + (size_t) MAX_OF(strings->min - length - 1, 0) * automaton->nstates;
-	int room = MIN_OF(strings->max - length - 1, UNBOUNDED - 1);
-	const TrieNode *child = walk->trie + node->first_child;
-
-	for (const TrieNode *end = child + node->nchildren; child < end; child++)
-	{
-		int next = row[alphabet_class(&automaton->alphabet, child->label)];
-
-		if (shortest[next] > room)
-			continue;
-		if (child->token != NO_TOKEN)
-			mask_allow(walk->mask, child->token);
-		if (child->nchildren > 0)
-			walk_plain(walk, child, next, length + 1);
-	}
-}
-
-/* The one state that all plain characters lead to, or DEAD. */
-static int
-after_any_plain(const Automaton *automaton, int state)
-{
-	const Alphabet *alphabet = &automaton->alphabet;
-	int common = automaton_step(automaton, state, ' ');
-
-	for (int span = 0; span < alphabet->nspans; span++)
-	{
-		int32_t character = MAX_OF(alphabet->starts[span], ' ');
-
-		while (!is_plain(character))
-			character++;
-		if (character < alphabet->starts[span + 1] && alphabet->classes[span] != 0 &&
-			automaton_row(automaton, state)[alphabet->classes[span]] != common)
-			return DEAD;
-	}
-	return common;
-}
-
-static bool
-is_free_text(const Automaton *automaton, int state)
-{
-	int next = after_any_plain(automaton, state);
-
-	return automaton->shortest[next] == 0 && after_any_plain(automaton, next) == next;
-}
-
 static const uint64_t *
 plain_tokens(Masker *masker, const Thread *thread)
 {
@@ -124,18 +65,17 @@ plain_tokens(Masker *masker, const Thread *thread)
 
 	if (is_free_text(strings->automaton, thread->state))
 		return lexicon->plain_within + MIN_OF(room, lexicon->longest) * lexicon->nwords;
+	/* The least length that gives the same answer finds it remembered most often. */
 	if (room > lexicon->longest + strings->automaton->nstates)
 		outlook.length = MIN_OF(outlook.length, strings->min);
 	for (int i = 0; i < MEMO_COUNT; i++)
 		if (masker->memos[i].strings == strings && masker->memos[i].state == outlook.state &&
 			masker->memos[i].length == outlook.length)
 			return masker->memory + i * lexicon->nwords;
-	mask = memset(masker->memory + masker->oldest * lexicon->nwords, 0,
-				  lexicon->nwords * sizeof(uint64_t));
+	mask = masker->memory + masker->oldest * lexicon->nwords;
 	masker->memos[masker->oldest] = outlook;
 	masker->oldest = (masker->oldest + 1) % MEMO_COUNT;
-	walk_plain(&(PlainWalk){strings, lexicon->plain, mask}, lexicon->plain, outlook.state,
-			   outlook.length);
+	find_plain_tokens(lexicon, &outlook, mask);
 	return mask;
 }
 

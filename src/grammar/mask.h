@@ -5,18 +5,10 @@
 #ifndef INFER_GRAMMAR_MASK_H
 #define INFER_GRAMMAR_MASK_H
 
-#include "grammar/lexicon.h"
 #include "grammar/machine.h"
+#include "grammar/plain.h"
 
 #define MEMO_COUNT 4
-
-/* Everything that decides which plain tokens a string can go on with. */
-typedef struct Outlook
-{
-	const Strings *strings;
-	int state;
-	int length; /* the least that gives the same answer */
-} Outlook;
 
 typedef struct Masker
 {

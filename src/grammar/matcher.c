@@ -79,16 +79,18 @@ lay_out(Matcher *matcher, char *memory)
 	return used;
 }
 
-/* The tokens of the shortest ending from a state, if there are at most "room". */
+/* The tokens of the shortest ending from a state, if there are at most "room"; else a failure. */
 static int
 find_ending(Matcher *matcher, const State *state, Token *tokens, int room)
 {
 	int limit =
 		(int) MIN_OF(state->len + (int64_t) room * matcher->lexicon->longest, matcher->max_bytes);
+	EndingResult result;
 
 	track_start(&matcher->trial, state);
-	if (!write_ending(&matcher->machine, &matcher->trial, limit, matcher->sizes))
-		return -1;
+	result = write_ending(&matcher->machine, &matcher->trial, limit, matcher->sizes);
+	if (result != ENDING_WRITTEN)
+		return result;
 	return lexicon_cut(
 		matcher->lexicon,
 		(Slice){matcher->machine.text + state->len, matcher->trial.state.len - state->len}, tokens,
@@ -99,6 +101,7 @@ static bool
 start_matcher(Matcher *matcher, InferError *err)
 {
 	const Grammar *grammar = matcher->grammar;
+	int shortest;
 
 	/* Not zeroed: most of it is for the worst case, and is never touched. */
 	matcher->memory = infer_realloc(NULL, 1, lay_out(matcher, NULL), err);
@@ -108,8 +111,16 @@ start_matcher(Matcher *matcher, InferError *err)
 	matcher->track.state =
 		machine_start(grammar->root, grammar->syntax == GRAMMAR_REGEX, matcher->track.halves[0]);
 	matcher_save(matcher);
-	if (find_ending(matcher, &matcher->track.state, matcher->tokens, matcher->max_tokens) >= 0)
+	shortest = find_ending(matcher, &matcher->track.state, matcher->tokens, matcher->max_tokens);
+	if (shortest >= 0)
 		return true;
+	if (shortest == ENDING_TOO_COMPLEX)
+	{
+		infer_fail(err, INFER_ERR_TOO_COMPLEX, "schema is too complex");
+		return infer_detail(err,
+							"Its shortest answer, of about %d characters, is too hard to find.",
+							grammar->root->size);
+	}
 	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "max_tokens is too small for any valid answer");
 	infer_detail(err, "The shortest has about %d characters, which do not fit in %d tokens.",
 				 grammar->root->size, matcher->max_tokens);

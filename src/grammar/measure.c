@@ -7,6 +7,9 @@
  */
 #include "grammar/schema.h"
 
+/* An ending invents keys and unique items that are lacking, in time that grows as their cube. */
+#define MAX_INVENTED 64
+
 typedef struct Survey
 {
 	Schema *schema;
@@ -22,6 +25,15 @@ reach(Survey *survey, Node *node)
 	node_expand(survey->schema, node);
 	node->stage = NODE_REACHED;
 	PUSH(survey->schema->build, survey->nodes, node);
+}
+
+static void
+check_invented(Build *build, const char *keyword, int count)
+{
+	if (count > MAX_INVENTED)
+		build_fail(build, INFER_ERR_TOO_COMPLEX,
+				   "schema keyword \"%s\" demands more than %d distinct strings", keyword,
+				   MAX_INVENTED);
 }
 
 static int
@@ -50,6 +62,8 @@ prepare_arrays(Survey *survey, Arrays *arrays)
 	}
 	if (arrays->max <= 1)
 		arrays->unique = NULL;
+	if (arrays->unique != NULL)
+		check_invented(survey->schema->build, "minItems", arrays->min);
 }
 
 static void
@@ -72,12 +86,16 @@ prepare_objects(Survey *survey, Objects *objects)
 	Build *build = survey->schema->build;
 	Member *members = KEEP(build, Member, objects->nmembers + 1);
 	Strings unnamed = ALL_STRINGS;
+	int lacking = objects->min;
 
 	for (int i = 0; i < objects->nmembers; i++)
 	{
 		members[i] = objects->members[i];
+		lacking -= members[i].required;
 		reach(survey, members[i].value);
 	}
+	if (objects->nextras > 0)
+		check_invented(build, "minProperties", lacking);
 	objects->members = members;
 	index_names(build, objects);
 	unnamed.words = objects->names.words;

@@ -11,8 +11,8 @@ declared_draft(const Json *root)
 	{
 		const char *name;
 		int draft;
-	} drafts[] = {
-		{"draft-04", 4}, {"draft-06", 6}, {"draft-07", 7}, {"2019-09", 2019}, {"2020-12", 2020}};
+	} drafts[] = {{"draft-03", 3}, {"draft-04", 4},	  {"draft-06", 6},
+				  {"draft-07", 7}, {"2019-09", 2019}, {"2020-12", 2020}};
 	const Json *uri = json_get(root, "$schema");
 
 	for (size_t i = 0; json_is(uri, JSON_STRING) && i < COUNT_OF(drafts); i++)
@@ -53,8 +53,8 @@ explain_emptiness(Schema *schema, const Node *node)
 		build_fail(build, INFER_ERR_INVALID_ARGUMENT,
 				   "schema requires values that nest without end, or more than %d levels deep",
 				   MAX_NESTING);
-	if (node->narrowed != NULL && node->narrowed->key.len > 0)
-		keyword_unsupported(schema, node->narrowed, "here and leave any value");
+	if (node->narrowed != NULL)
+		keyword_unsupported(schema, node->narrowed, "here without refusing every value");
 	build_fail(build, INFER_ERR_INVALID_ARGUMENT,
 			   "no value that can be generated satisfies the schema");
 }
@@ -79,6 +79,8 @@ schema_compile(Build *build, FormatCache *formats, bool items, int *width)
 	Node *value;
 	Node *root;
 
+	if (schema.draft == 3)
+		keyword_unsupported(&schema, json_get(build->root, "$schema"), "for draft 3");
 	nodes_start(&schema);
 	value = node_of_schema(&schema, build->root);
 	root = items ? arrays_of(&schema, value) : value;

@@ -24,7 +24,8 @@ typedef struct Arrays
 	Node **prefix;
 	int nprefix;
 	Node *rest;
-	Node *hit; /* or NULL */
+	Node *hit;			 /* or NULL */
+	const Json *counter; /* the keyword that counts the hits */
 	int min;
 	int max;
 	int min_hits;
@@ -65,7 +66,7 @@ typedef struct Objects
 	int nextras;
 	int min;
 	int max;
-	bool needs_extra;
+	const Json *needs_extra; /* the negated keyword that only an extra can fail, or NULL */
 	/* Once measured: */
 	Strings names;
 	const int *named; /* the index of the member with each of the names */
@@ -136,8 +137,7 @@ size_within(const Node *node, int room)
 	return node != NULL && node->depth <= room ? node->size : UNBOUNDED;
 }
 
-/* The bytes of `, "": ` and of `, `.  Sizes count a separator before every value, even the first.
- */
+/* The bytes of `, "": ` and of `, `.  Sizes count a separator even before the first value. */
 #define MEMBER_PUNCTUATION 6
 #define ITEM_PUNCTUATION 2
 

@@ -192,8 +192,7 @@ strings_prepare(Build *build, Strings *strings)
 	return strings_distance(strings, START, 0);
 }
 
-/* From the ways to reach each state with "length" characters, those with one more.  False if none.
- */
+/* From the ways to each state with "length" characters, those with one more.  False if none. */
 static bool
 extend_ways(Build *build, const Strings *strings, int length, const int64_t *ways, int64_t *longer)
 {

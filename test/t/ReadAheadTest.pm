@@ -5,7 +5,6 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter 'import';
-use InferCalls;
 use InferTest;
 use List::Util qw(max);
 use PostgreSQL::Test::Utils;
@@ -22,9 +21,8 @@ END
 
 # read_ahead_node(NAME, rows => N, tiny => BOOLEAN) starts a node with read_ahead/tables.sql in it.
 #
-# The tiny model goes through the whole engine in microseconds.  Its logits are all equal, so what
-# it samples depends only on the prompt.  auto_explain, which has hooks of its own, shows the plans
-# of cursors and functions too.
+# The tiny model goes through the whole engine in microseconds; seed and config go to its
+# chatting().  auto_explain, which has hooks of its own, shows the plans of cursors and functions too.
 sub read_ahead_node
 {
 	my ($name, %options) = @_;
@@ -46,15 +44,8 @@ sub read_ahead_node
 			autovacuum = off
 			CONF
 
-	if ($options{tiny})
-	{
-		my $model = TinyModel->new;
-
-		$model->{weight} = 0.01;
-		$model->{files}{'tokenizer_config.json'}{chat_template} = '{{ messages[0].content }}';
-		my $folder = $model->save($node->basedir . '/tiny');
-		sql($node, "SELECT infer_add_model('tiny', '$folder')");
-	}
+	TinyModel->chatting($options{seed}, %{ $options{config} // {} })->add_to($node, 'tiny')
+	  if $options{tiny};
 	$node->safe_psql('postgres',
 		"\\set rows $options{rows}\n" . slurp_file('test/t/read_ahead/tables.sql'));
 	return $node;

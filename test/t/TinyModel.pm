@@ -91,13 +91,28 @@ sub new
 	}, $class;
 }
 
+# A model that reads every message.  With a seed its weights are random; without one its logits are
+# all equal, so that what it samples depends only on the prompt.
+sub chatting
+{
+	my ($class, $seed, %config) = @_;
+	my $self = $class->new(%config);
+
+	@$self{qw(seed weight)} = ($seed, 0.01);
+	$self->{files}{'tokenizer_config.json'}{chat_template} =
+	  '{% for message in messages %}{{ message.content }}{% endfor %}';
+	return $self;
+}
+
 # Every weight in row i is i mod 128, which each type holds exactly.  A vector is one column.
 sub weights
 {
 	my ($self, $shape) = @_;
 	my ($rows, @rest)  = @$shape;
-	my $floats = join '',
-	  map { pack('f<', $self->{weight} // $_ % 128) x product(@rest) } 0 .. $rows - 1;
+	my $floats =
+	  defined $self->{seed}
+	  ? pack('f<*', map { rand(2) - 1 } 1 .. product(@$shape))
+	  : join '', map { pack('f<', $self->{weight} // $_ % 128) x product(@rest) } 0 .. $rows - 1;
 
 	return $self->{dtype} eq 'BF16' ? join('', unpack '(x2 a2)*', $floats) : $floats;
 }
@@ -108,6 +123,7 @@ sub safetensors
 	my %header = (__metadata__ => { format => 'pt' });
 	my $data   = '';
 
+	srand $self->{seed} if defined $self->{seed};
 	for my $name (@names)
 	{
 		my $begin = length $data;
@@ -156,6 +172,17 @@ sub save
 	make_path($folder);
 	write_file("$folder/$_", $files->{$_}) for keys %$files;
 	return $folder;
+}
+
+# Adds it to a database of a running node.
+sub add_to
+{
+	my ($self, $node, $name, $database) = @_;
+	my $folder = $self->save($node->basedir . "/$name");
+
+	$node->safe_psql($database // 'postgres',
+		"SET client_min_messages = error; SELECT infer_add_model('$name', '$folder')");
+	return;
 }
 
 # Returns key => value, and tensor name => {type, shape, data}; data runs to the end of the file.

@@ -166,7 +166,9 @@ call_from_arguments(const ModelFunction *function, Arguments arguments)
 	call = palloc(sizeof(Call));
 	*call = (Call){
 		.function = function,
-		.spec = {.model = pstrdup(model->name), .in_pieces = (function->flags & WIRE_STREAM) != 0},
+		.spec = {.model = pstrdup(model->name),
+				 .in_pieces = (function->flags & WIRE_STREAM) != 0,
+				 .in_items = (function->flags & WIRE_ITEMS) != 0},
 		.null_on_error = arguments.null_on_error,
 		.input = function->kind != WIRE_DETOKENIZE ? input : (Slice){0},
 		.structured =

@@ -4,7 +4,7 @@
  *
  * A function is a row of MODEL_FUNCTIONS: what it asks of the engine, and what converts the answer.
  * Its arguments are whichever its SQL declaration names, and the row is all that it needs to get
- *the memo and read-ahead.  The engine's output is not trusted.
+ * the memo and read-ahead.  The engine's output is not trusted.
  */
 #include "postgres.h"
 

@@ -21,6 +21,7 @@ typedef struct JobSpec
 	Slice key;
 	const char *model; /* for infer_activity */
 	bool in_pieces;	   /* end each frame of the output with a NUL */
+	bool in_items;	   /* its caller takes the output as it comes */
 	bool unload;	   /* stop the engine instead; the key holds no request */
 } JobSpec;
 

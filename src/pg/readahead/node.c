@@ -163,14 +163,19 @@ read_rows(ReadAhead *node, int64 sure, int64 limit)
 	}
 }
 
-/* A pin that is undecided for any reason but room is left to the query's own call. */
+/*
+ * A pin that is undecided for any reason but room is left to the query's own call.  So is a job
+ * whose items can be sent as they close, once no other job is waiting to be started.
+ */
 static bool
-head_must_wait(Ring *ring)
+head_must_wait(ReadAhead *node, int64 limit)
 {
+	Ring *ring = node->ring;
 	const Row *head = ring_head(ring);
+	bool all_started = ring->nundecided == 0 && (node->scan.child_done || ring->nrows >= limit);
 
-	for (int site = 0; site < ring->nsites; site++)
-		if (pin_is_running(&head->pins[site]))
+	for (const Pin *pin = head->pins; pin < head->pins + ring->nsites; pin++)
+		if (pin_is_running(pin) && !(all_started && pin->entry->job->spec.in_items))
 			return true;
 	return head->undecided > 0 && !ring_takes_job(ring);
 }
@@ -191,7 +196,7 @@ await_head(ReadAhead *node)
 
 		ring_land_flights(ring);
 		advance_undecided_rows(node, sure);
-		ready = ring->nrows > 0 ? !head_must_wait(ring) : node->scan.child_done;
+		ready = ring->nrows > 0 ? !head_must_wait(node, limit) : node->scan.child_done;
 		reads = wants_row(node, limit);
 		if (reads)
 			read_rows(node, sure, limit);

@@ -186,7 +186,7 @@ END $do$;
 
 CREATE FUNCTION infer_schema(type anyelement)
 RETURNS json LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION infer_schema IS 'the JSON Schema that infer_extract makes of NULL::some_type';
+COMMENT ON FUNCTION infer_schema IS 'the JSON Schema of NULL::some_type';
 
 -- The planner turns infer_agg into infer_agg_answer(infer_agg_prompt(...)), so that the last calls
 -- of many groups make one batch: see src/pg/typed/aggregate_plan.c.

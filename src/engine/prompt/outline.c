@@ -176,12 +176,30 @@ print_array(Outline *outline, const Json *item_schema, const Json *array)
 	phrase_say(outline->out, "]");
 }
 
+/* A bare value may stand for the object of one property that the schema demands. */
+static bool
+print_as_lone_member(Outline *outline, const Json *schema, const Json *value)
+{
+	const Json *properties = json_get(schema, "properties");
+	int count = 0;
+
+	if (value->kind == JSON_OBJECT || !json_is_string(json_get(schema, "type"), "object") ||
+		!json_is(properties, JSON_OBJECT) || properties->count != 1)
+		return false;
+	phrase_say(outline->out, "{");
+	print_member(outline, properties->items, properties->items->key, value, &count);
+	phrase_say(outline->out, "}");
+	return true;
+}
+
 static void
 print_value(Outline *outline, const Json *schema, const Json *value)
 {
 	static const char *const constants[] = {
 		[JSON_NULL] = "null", [JSON_FALSE] = "false", [JSON_TRUE] = "true"};
 
+	if (print_as_lone_member(outline, schema, value))
+		return;
 	if (value->kind == JSON_OBJECT)
 		print_object(outline, schema, value);
 	else if (value->kind == JSON_ARRAY)

@@ -77,6 +77,17 @@ print_choices(StringInfo out, List *choices, bool nullable)
 	appendStringInfoChar(out, ']');
 }
 
+static const char *
+description_of(const Field *field)
+{
+	const char *form = field->shape->form;
+
+	if (form == NULL)
+		return field->description;
+	return field->description != NULL ? psprintf("%s, as %s", field->description, form)
+									  : psprintf("as %s", form);
+}
+
 static void
 print_fields(StringInfo out, List *fields)
 {
@@ -93,7 +104,7 @@ print_fields(StringInfo out, List *fields)
 
 		appendStringInfo(&names, "%s%s", comma, name);
 		appendStringInfo(out, "%s%s: ", comma, name);
-		print_schema(out, field->shape, field->shape->nullable, field->description);
+		print_schema(out, field->shape, field->shape->nullable, description_of(field));
 	}
 	appendStringInfo(out, "}, \"required\": [%s], \"additionalProperties\": false", names.data);
 }
@@ -121,16 +132,35 @@ print_schema(StringInfo out, const Shape *shape, bool nullable, const char *desc
 	appendStringInfoChar(out, '}');
 }
 
+static char *
+schema_text(const Shape *shape)
+{
+	StringInfoData out;
+
+	initStringInfo(&out);
+	print_schema(&out, shape, false, NULL);
+	return out.data;
+}
+
+static char *
+lone_field_text(Shape value)
+{
+	Field field = {.name = LONE_FIELD, .shape = &value};
+
+	value.nullable = false;
+	return schema_text(
+		&(Shape){.kind = SHAPE_ROW, .max_size = NO_MAX_SIZE, .fields = list_make1(&field)});
+}
+
 Schema *
 schema_of_type(Oid type, int32 typmod)
 {
 	Schema *schema = palloc(sizeof(Schema));
-	StringInfoData out;
+	Shape *shape = shape_of_type(type, typmod);
 
-	initStringInfo(&out);
-	schema->shape = shape_of_type(type, typmod);
-	print_schema(&out, schema->shape, false, NULL);
-	schema->text = (Slice){out.data, out.len};
+	schema->shape = shape;
+	schema->text =
+		slice_of(shape->kind == SHAPE_ROW ? schema_text(shape) : lone_field_text(*shape));
 	return schema;
 }
 
@@ -153,5 +183,5 @@ infer_schema(PG_FUNCTION_ARGS)
 {
 	TypedValue argument = typed_argument(fcinfo, 0);
 
-	PG_RETURN_TEXT_P(cstring_to_text(schema_of_type(argument.type, argument.typmod)->text.data));
+	PG_RETURN_TEXT_P(cstring_to_text(schema_text(shape_of_type(argument.type, argument.typmod))));
 }

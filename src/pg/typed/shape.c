@@ -43,6 +43,7 @@ typedef struct Scalar
 	const char *max;
 	const char *format;
 	const char *pattern;
+	const char *form; /* without it, a model copies "5 March" and is forced into the year 5300 */
 } Scalar;
 
 static const Scalar scalars[] = {
@@ -56,12 +57,15 @@ static const Scalar scalars[] = {
 	{TEXTOID, SHAPE_TEXT},
 	{VARCHAROID, SHAPE_TEXT},
 	{BPCHAROID, SHAPE_TEXT},
-	{DATEOID, SHAPE_FORMATTED, .format = "date", .pattern = "^" YEAR},
-	{TIMEOID, SHAPE_FORMATTED, .pattern = "^" TIME "$"},
-	{TIMETZOID, SHAPE_FORMATTED, .pattern = "^" TIME OFFSET "$"},
-	{TIMESTAMPOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME "$"},
-	{TIMESTAMPTZOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME OFFSET "$"},
-	{INTERVALOID, SHAPE_FORMATTED, .format = "duration", .pattern = "^([A-Z]+[0-9]{1,6})+[A-Z]$"},
+	{DATEOID, SHAPE_FORMATTED, .format = "date", .pattern = "^" YEAR, .form = "YYYY-MM-DD"},
+	{TIMEOID, SHAPE_FORMATTED, .pattern = "^" TIME "$", .form = "HH:MM:SS"},
+	{TIMETZOID, SHAPE_FORMATTED, .pattern = "^" TIME OFFSET "$", .form = "HH:MM:SS"},
+	{TIMESTAMPOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME "$",
+	 .form = "YYYY-MM-DD HH:MM:SS"},
+	{TIMESTAMPTZOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME OFFSET "$",
+	 .form = "YYYY-MM-DD HH:MM:SS"},
+	{INTERVALOID, SHAPE_FORMATTED, .format = "duration", .pattern = "^([A-Z]+[0-9]{1,6})+[A-Z]$",
+	 .form = "an ISO 8601 duration"},
 	{UUIDOID, SHAPE_FORMATTED, .format = "uuid"},
 	{JSONOID, SHAPE_JSON},
 	{JSONBOID, SHAPE_JSON},
@@ -69,16 +73,26 @@ static const Scalar scalars[] = {
 
 static Shape *build_shape(Oid type, int32 typmod, const char *path, int *parts);
 
+/* Is any text a value of it as it stands?  So it is with citext. */
+static bool
+is_like_text(Oid type)
+{
+	Oid function;
+
+	return TypeCategory(type) == TYPCATEGORY_STRING &&
+		   find_coercion_pathway(type, TEXTOID, COERCION_ASSIGNMENT, &function) ==
+			   COERCION_PATH_RELABELTYPE;
+}
+
 static const Scalar *
 find_scalar(const Shape *shape)
 {
-	/* Such as citext. */
 	static const Scalar other_text = {.kind = SHAPE_TEXT};
 
 	for (size_t i = 0; i < lengthof(scalars); i++)
 		if (scalars[i].type == shape->type)
 			return &scalars[i];
-	if (TypeCategory(shape->type) == TYPCATEGORY_STRING && IsBinaryCoercible(TEXTOID, shape->type))
+	if (is_like_text(shape->type))
 		return &other_text;
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot use type %s in a schema", format_type_be(shape->type)),
@@ -116,6 +130,7 @@ describe_scalar(Shape *shape)
 	shape->kind = scalar->kind;
 	shape->format = scalar->format;
 	shape->pattern = scalar->pattern;
+	shape->form = scalar->form;
 	if (scalar->min != NULL)
 	{
 		shape->min.value = number_from_text(scalar->min);
@@ -163,6 +178,7 @@ describe_array(Shape *shape, int *parts)
 	shape->kind = SHAPE_ARRAY;
 	shape->element = build_shape(get_element_type(shape->type), shape->typmod,
 								 psprintf("%s[]", shape->path), parts);
+	shape->form = shape->element->form;
 }
 
 static Field *

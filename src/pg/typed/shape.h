@@ -62,6 +62,7 @@ struct Shape
 	int32 max_size;
 	const char *format;	 /* JSON Schema's keywords, or NULL */
 	const char *pattern; /* likewise */
+	const char *form;	 /* those two in words, for the prompt, or NULL */
 	bool listed;		 /* only the choices are allowed */
 	List *choices;		 /* each as JSON text */
 
@@ -74,6 +75,12 @@ struct Shape
 
 /* Raises an error if some part of the type is not supported.  Allocates in the current context. */
 extern Shape *shape_of_type(Oid type, int32 typmod);
+
+/*
+ * The field of the object in which an answer that is not a row is asked for.  A model that is asked
+ * for JSON wants to start an object, and where it cannot, it writes nonsense.
+ */
+#define LONE_FIELD "value"
 
 /* Is it text that the model writes freely? */
 static inline bool

@@ -114,6 +114,14 @@ read_array(Reader *reader, Shape *shape, const JsonbValue *json, bool verbatim)
 	return (NullableDatum){makeArrayResult(array, CurrentMemoryContext)};
 }
 
+/* Returns NULL if there is none. */
+static JsonbValue *
+member_of(const JsonbValue *object, const char *name)
+{
+	check_output(object->type == jbvBinary && JsonContainerIsObject(object->val.binary.data));
+	return getKeyJsonValueFromContainer(object->val.binary.data, name, (int) strlen(name), NULL);
+}
+
 static NullableDatum
 read_row(Reader *reader, Shape *shape, const JsonbValue *json, bool verbatim)
 {
@@ -122,14 +130,11 @@ read_row(Reader *reader, Shape *shape, const JsonbValue *json, bool verbatim)
 	bool *nulls = memset(palloc(columns * sizeof(bool)), true, columns * sizeof(bool));
 	ListCell *cell;
 
-	check_output(json->type == jbvBinary && JsonContainerIsObject(json->val.binary.data));
 	foreach (cell, shape->fields)
 	{
 		const Field *field = lfirst(cell);
-		Slice name = slice_of(field->name);
-		JsonbValue *member =
-			getKeyJsonValueFromContainer(json->val.binary.data, name.data, (int) name.len, NULL);
-		bool named = verbatim_names(&reader->answer->call->verbatim, name);
+		JsonbValue *member = member_of(json, field->name);
+		bool named = verbatim_names(&reader->answer->call->verbatim, slice_of(field->name));
 		NullableDatum value = read_value(reader, field->shape, member, verbatim || named);
 
 		values[field->column] = value.value;
@@ -186,9 +191,11 @@ NullableDatum
 value_from_document(Answer *answer, Source *source, Jsonb *document)
 {
 	Reader reader = {answer, source};
+	Shape *shape = answer->call->shape;
 	JsonbValue json;
 
-	if (!JsonbExtractScalar(&document->root, &json))
-		JsonbToJsonbValue(document, &json);
-	return read_value(&reader, answer->call->shape, &json, answer->call->verbatim.everywhere);
+	JsonbToJsonbValue(document, &json);
+	return read_value(&reader, shape,
+					  shape->kind == SHAPE_ROW ? &json : member_of(&json, LONE_FIELD),
+					  answer->call->verbatim.everywhere);
 }

@@ -30,6 +30,23 @@ FROM tickets;
 \timing off
 
 \echo
+\echo '-- Sort the rows into your own labels, and ask a yes-or-no question of each.'
+SELECT body, infer_classify(body, ARRAY['product', 'billing', 'login', 'delivery']) AS topic,
+       infer_if('The customer is happy', body) AS happy
+FROM tickets;
+
+\set ECHO none
+CREATE TABLE orders (note text NOT NULL);
+INSERT INTO orders VALUES
+	('Maria Lopez ordered 3 lamps, to arrive on 5 March 2025.'),
+	('Please send Ken Sato twelve mugs by June 30th, 2025.'),
+	('Two tents for Anna Berg, delivery 2025-08-14.');
+\set ECHO queries
+\echo '-- Turn text into typed columns.  The model can write only what the type can hold.'
+CREATE TYPE purchase AS (customer text, product text, quantity int, delivery date);
+SELECT note, p.* FROM orders, infer_extract(note, NULL::purchase) AS p;
+
+\echo
 \echo '-- Stream an answer: each row is sent as it is generated.'
 SELECT n, piece, finish_reason FROM infer_stream('What is the capital of France?');
 

@@ -11,6 +11,8 @@ SELECT current_setting('infer.model_directory') || '/135m-q4_0.gguf' AS path \gs
 -- Anyone may call a model, and nobody else may manage one.
 SET ROLE regress_user;
 SELECT infer_generate('Hi') IS NOT NULL AS answered;
+SELECT infer_json('Hi', '{"const": true}', max_tokens => 5), infer_classify('Hi', '{only}'),
+       infer_agg('Hi'::text) IS NOT NULL AS answered;
 SELECT name FROM infer_models;
 SELECT infer_add_model('m', '135m-q4_0.gguf');
 SELECT infer_alter_model('small', '{}');
@@ -25,6 +27,10 @@ SHOW infer.model_directory;
 SET infer.max_calls_per_statement = 0;
 \set VERBOSITY default
 RESET ROLE;
+
+-- Only the functions that manage models are closed to the public.
+SELECT string_agg(proname, ' ' ORDER BY proname) AS closed
+FROM pg_proc WHERE proname LIKE 'infer%' AND NOT has_function_privilege('regress_user', oid, 'EXECUTE');
 
 -- EXECUTE is all that a manager needs, but for absolute paths.
 GRANT EXECUTE ON FUNCTION infer_add_model, infer_fetch_model, infer_drop_model TO regress_manager;
@@ -43,6 +49,17 @@ SELECT infer_add_model('private', '135m-q8_0.gguf', replace => true);
 SET ROLE regress_user;
 SELECT infer_generate('Hi', 'private', on_error => 'null');
 SELECT infer_count_tokens('Hi', 'private');
+\set VERBOSITY terse
+SELECT infer_json('Hi', '{}', model => 'private');
+SELECT infer_extract('Hi', NULL::int, model => 'private');
+SELECT infer_extract_all('Hi', NULL::int, model => 'private');
+SELECT infer_classify('Hi', '{a,b}', model => 'private');
+SELECT infer_scores('Hi', '{a,b}', model => 'private');
+SELECT infer_if('It greets', 'Hi', model => 'private');
+SELECT infer_probability('It greets', 'Hi', model => 'private');
+SELECT infer_agg('Hi', NULL, '{"model": "private", "on_error": "null"}');
+SELECT infer_agg_answer('Hi', '{"model": "private"}');
+\set VERBOSITY default
 RESET ROLE;
 GRANT regress_team TO regress_user;
 SET ROLE regress_user;

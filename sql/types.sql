@@ -22,6 +22,11 @@ ALTER TABLE visits DROP COLUMN gone;
 COMMENT ON COLUMN place.city IS 'without its "country"';
 SELECT infer_schema(NULL::visits);
 
+-- The prompt says how a date or a time is written.
+CREATE TYPE stay AS (arrival date, meals time[]);
+COMMENT ON COLUMN stay.arrival IS 'the first day';
+SELECT key, value ->> 'description' FROM json_each(infer_schema(NULL::stay) -> 'properties');
+
 -- What each CHECK adds to the schema of its base type, and whether it forbids null.
 CREATE FUNCTION keywords(base text, rule text) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE fields jsonb;
@@ -58,6 +63,16 @@ SELECT base, rule, keywords(base, rule) FROM (VALUES
     ('text', 'CHECK (VALUE > ''a'' AND lower(VALUE) IN (''b'', ''c''))'),
     ('date', 'CHECK (VALUE > ''2000-01-01'')')
 ) AS checks (base, rule);
+
+-- The days that a timestamp's pattern allows are those of the calendar.
+SELECT infer_schema(NULL::timestamp) ->> 'pattern' AS pattern \gset
+SELECT count(*) FILTER (WHERE allowed) AS leap_years,
+       bool_and(allowed = (y > 0 AND y % 4 = 0 AND (y % 100 <> 0 OR y % 400 = 0))) AS as_the_calendar
+FROM generate_series(0, 9999) AS y,
+     LATERAL (SELECT to_char(y, 'FM0000') || '-02-29T00:00' ~ :'pattern') AS p (allowed);
+SELECT count(*) AS days, max(day::date) - min(day::date) + 1 AS span
+FROM generate_series(0, 9999) AS n, concat('2023-', to_char(n, 'FM00"-"00')) AS day
+WHERE day || 'T00:00' ~ :'pattern';
 
 CREATE TYPE bad_inside AS (name text, hosts inet[]);
 CREATE TYPE bad AS (inside bad_inside);

@@ -68,4 +68,35 @@ for my $case ([ SQL_ASCII => '\xe9' ], [ WIN1252 => '\x81' ])
 		't', "$encoding: fails only its row");
 }
 
+# Typed answers.  The schemas leave the model no choice.
+for my $encoding (sort keys %words)
+{
+	my $word = $words{$encoding};
+	my $types = qq{BEGIN; CREATE TYPE word AS ENUM ('$word'); CREATE TABLE words ("$word" word NOT NULL)};
+
+	is(sql($node, "$types; SELECT * FROM infer_extract('x', NULL::words)", $encoding),
+		$word, "$encoding: names of fields and labels of enums");
+	agrees_with_utf8($encoding, "SELECT * FROM infer_scores('$word', '{$word,tea}')", 'labels');
+	is( sql($node,
+			qq{SELECT infer_json('a $word', '{"const": ["$word", "tea"]}', options => '{"verbatim": true}')},
+			$encoding),
+		qq{["$word", null]},
+		"$encoding: verbatim");
+}
+
+my $lacking = q{'x', '{"const": "\u65e5"}'};
+like(error_of($node, "SELECT infer_json($lacking)", 'LATIN1'),
+	qr/character that encoding "LATIN1" lacks/, 'a structured answer is not altered');
+is(sql($node, "SELECT infer_json($lacking, on_error => 'null') IS NULL", 'LATIN1'),
+	't', 'and fails only its row');
+is(sql($node, "SELECT infer_json($lacking)", $_), '"日"', "$_ has that character")
+  for qw(EUC_JP SQL_ASCII);
+like(
+	error_of($node, <<~'SQL', 'SQL_ASCII'),
+		CREATE DOMAIN letter AS varchar(1) NOT NULL CHECK (VALUE = 'é'); CREATE TYPE initial AS (l letter);
+		SELECT infer_extract('x', NULL::initial);
+		SQL
+	qr/answer does not fit initial.l\nDETAIL:  It is too long in encoding "SQL_ASCII"/,
+	'SQL_ASCII counts the bytes of a varchar');
+
 done_testing();

@@ -279,7 +279,7 @@ fill_step(Filler *filler, bool winding_down, TimestampTz *next)
 		return false;
 	table->job = jobdef_by_id(filler->job);
 	*next = table->job != NULL ? fill_due_at(table->job) : DT_NOEND;
-	if (*next > GetCurrentTimestamp())
+	if (table->job == NULL || *next > GetCurrentTimestamp())
 	{
 		window_clear(&filler->window);
 		filler->ticked_at = 0;

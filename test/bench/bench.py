@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import jobs
 import ours
 import peer
 import resources
@@ -21,12 +22,12 @@ import results
 import typed
 import workloads
 from cluster import Cluster
-from results import ENGINE, OURS, PEER, Figures, Result
+from results import ENGINE, NO_JOB, OURS, PEER, Figures, Result
 from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
-WORKLOADS += ["classify", "extract", "taught", "condition"]
-SIDES = [PEER, OURS, ENGINE]
+WORKLOADS += ["classify", "extract", "taught", "condition", "jobs"]
+SIDES = [PEER, OURS, ENGINE, NO_JOB]
 LEAST_LOAD_ROWS = 4
 
 Sides = dict[str, Callable[[], Figures]]
@@ -103,12 +104,12 @@ class Bench:
         yield Measurement(f"prefill {workloads.PREFILL_TOKENS}", "tokens/s", sides)
 
     def decode(self) -> Iterator[Measurement]:
-        for jobs in self.arguments.jobs:
+        for streams in self.arguments.jobs:
             sides: Sides = {
-                PEER: partial(peer.decode, self.setup, jobs, self.arguments.decode_tokens),
-                OURS: partial(ours.decode, self.cluster, jobs, self.arguments.decode_tokens),
+                PEER: partial(peer.decode, self.setup, streams, self.arguments.decode_tokens),
+                OURS: partial(ours.decode, self.cluster, streams, self.arguments.decode_tokens),
             }
-            yield Measurement(f"decode {jobs}", "tokens/s", sides)
+            yield Measurement(f"decode {streams}", "tokens/s", sides)
 
     def table(self, task: Task, rows: int, peer_rows: int) -> Measurement:
         sides: Sides = {
@@ -167,6 +168,17 @@ class Bench:
         for rows in self.arguments.scan_rows:
             run = partial(resources.scan, self.cluster, rows)
             yield Measurement(f"scan {rows}", "rows/s", {OURS: run})
+
+    def jobs(self) -> Iterator[Measurement]:
+        cluster = self.cluster
+        timed, insert = partial(jobs.timed, cluster), partial(jobs.insert, cluster)
+        sides: Sides = {NO_JOB: partial(timed, jobs.select), OURS: partial(timed, jobs.fill)}
+        yield Measurement("job", "rows/s", sides)
+        yield Measurement("job start", "rows/s", {OURS: partial(jobs.start_up, cluster)})
+        for mode in ("manual", "continuous"):
+            sides = {NO_JOB: partial(insert, None), OURS: partial(insert, mode)}
+            yield Measurement(f"insert, {mode} job", "commits/s", sides)
+        yield Measurement("backfill", "rows/s", {OURS: partial(jobs.backfill, cluster)})
 
     def measure(self, measurement: Measurement) -> Iterator[Result]:
         """Yields nothing if none of its sides was asked for."""

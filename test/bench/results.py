@@ -11,6 +11,7 @@ Figures = dict[str, float]
 OURS = "infer"
 PEER = "llama.cpp"
 ENGINE = "infer-engine"
+NO_JOB = "no-job"
 
 
 @dataclass

@@ -191,6 +191,8 @@ apply_schema(Schema *schema, Shapes shapes, const Json *json)
 		return (Shapes){0};
 	schema_enter(schema, json);
 	keywords = keywords_read(schema, json);
+	if (reference_hides_keywords(schema, &keywords))
+		schema->narrowed = keywords.of[KEY_REF];
 	if (keywords.of[KEY_UNEVALUATED_ITEMS] != NULL ||
 		keywords.of[KEY_UNEVALUATED_PROPERTIES] != NULL)
 		shapes = apply_unevaluated(schema, shapes, &keywords);

@@ -23,6 +23,7 @@ typedef struct Build
 	int64_t work;	   /* so far, in steps of a few nanoseconds */
 	const Json *root;  /* NULL if the text is a regular expression */
 	const Json *place; /* the part of the schema at hand */
+	const struct Lexicon *lexicon;
 	InferError *err;
 	jmp_buf escape;
 } Build;

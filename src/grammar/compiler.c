@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "grammar/regex.h"
 #include "grammar/schema.h"
+#include "grammar/writable.h"
 
 #define MAX_TEXT_BYTES (4 << 20)
 #define MAX_CACHED 64
@@ -86,6 +87,7 @@ build_regex(Grammar *grammar, Build *build)
 		build_fail(build, INFER_ERR_INVALID_ARGUMENT,
 				   "no text that can be generated matches regular expression \"%.*s\"",
 				   SLICE_ARGS(grammar->text));
+	check_writable(build, &shape->strings);
 	node->size = strings_prepare(build, &shape->strings);
 	node->shapes = (Shapes){build_keep(build, &shape, 1, sizeof(Shape *)), 1, 0};
 	grammar->root = node;
@@ -112,7 +114,10 @@ build_schema(Grammar *grammar, Build *build)
 static bool
 build_grammar(Grammar *grammar, Arena *scratch, InferError *err)
 {
-	Build build = {.kept = &grammar->arena, .scratch = scratch, .err = err};
+	Build build = {.kept = &grammar->arena,
+				   .scratch = scratch,
+				   .lexicon = &grammar->compiler->lexicon,
+				   .err = err};
 
 	if (setjmp(build.escape) != 0)
 		return false;

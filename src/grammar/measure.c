@@ -6,6 +6,7 @@
  * by contradiction or by endless recursion, and is never offered.
  */
 #include "grammar/schema.h"
+#include "grammar/writable.h"
 
 /* An ending invents keys and unique items that are lacking, in time that grows as their cube. */
 #define MAX_INVENTED 64
@@ -78,6 +79,7 @@ index_names(Build *build, Objects *objects)
 	for (int i = 0; i < objects->nmembers; i++)
 		named[words_lower_bound(objects->names.words, objects->members[i].name)] = i;
 	objects->named = named;
+	check_writable(build, &objects->names);
 }
 
 static void
@@ -103,6 +105,7 @@ prepare_objects(Survey *survey, Objects *objects)
 	for (Extra *extra = objects->extras; extra < objects->extras + objects->nextras; extra++)
 	{
 		strings_intersect(build, &extra->keys, &unnamed);
+		check_writable(build, &extra->keys);
 		extra->key_size = strings_prepare(build, &extra->keys);
 		extra->capacity = objects->min > 1 ? strings_count(build, &extra->keys, objects->min) : 1;
 		reach(survey, extra->value);
@@ -115,6 +118,8 @@ prepare_shape(Survey *survey, Shape *shape)
 	Build *build = survey->schema->build;
 
 	shape->size = shape->depth = UNBOUNDED;
+	if (shape->kind == JSON_STRING)
+		check_writable(build, &shape->strings);
 	if (shape->kind == JSON_ARRAY)
 		prepare_arrays(survey, &shape->arrays);
 	else if (shape->kind == JSON_OBJECT)

@@ -171,9 +171,8 @@ negate_schema(Schema *schema, Shapes shapes, const Json *json)
 	schema_enter(schema, json);
 	schema->negating = true;
 	keywords = keywords_read(schema, json);
-	/* Until 2019, validators ignore what stands beside "$ref", so to fail that is not enough. */
-	if (keywords.of[KEY_REF] != NULL && keywords.count > 1 && schema->draft != 0 &&
-		schema->draft < 2019)
+	/* To fail a keyword that validators ignore is not enough. */
+	if (reference_hides_keywords(schema, &keywords))
 	{
 		schema->narrowed = keywords.of[KEY_REF];
 		keywords = (Keywords){.of[KEY_REF] = keywords.of[KEY_REF], .count = 1};

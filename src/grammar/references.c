@@ -337,3 +337,10 @@ reference_target(Schema *schema, const Json *keyword)
 		reference->target = resolve(schema, keyword, reference->resource);
 	return reference->target;
 }
+
+bool
+reference_hides_keywords(const Schema *schema, const Keywords *keywords)
+{
+	return keywords->of[KEY_REF] != NULL && keywords->count > 1 && schema->draft != 0 &&
+		   schema->draft < 2019;
+}

@@ -107,6 +107,8 @@ extern _Noreturn void keyword_unsupported(Schema *schema, const Json *keyword, c
 
 /* references.c */
 extern const Json *reference_target(Schema *schema, const Json *keyword);
+/* Until 2019, validators ignore what stands beside "$ref".  Its author meant it, so we obey it. */
+extern bool reference_hides_keywords(const Schema *schema, const Keywords *keywords);
 
 /* node.c */
 extern void nodes_start(Schema *schema);

@@ -8,10 +8,13 @@
 
 /* A walk may take up to this many tokens more than the shortest answer has bytes. */
 #define MAX_SPARE_TOKENS 300
+/* So many more that to find no ending in them means that there is none. */
+#define AMPLE_TOKENS 20000
 
 typedef struct Walker
 {
 	Matcher *matcher;
+	Matcher *ample; /* in step with it, to tell a dead end from a lack of tokens */
 	const Lexicon *lexicon;
 	uint64_t random;
 	uint64_t *mask;
@@ -100,6 +103,14 @@ finish(Walker *walker)
 }
 
 static bool
+finish_before(Walker *walker, Token token)
+{
+	return matcher_commit_closable(walker->ample, token)
+			   ? finish(walker)
+			   : broken(walker, "offered a token that leads to a dead end");
+}
+
+static bool
 walk(Walker *walker, int max_tokens)
 {
 	Matcher *matcher = walker->matcher;
@@ -119,7 +130,8 @@ walk(Walker *walker, int max_tokens)
 			return broken(walker, "refused a token that it offered");
 		matcher_restore(matcher);
 		if (!matcher_commit_closable(matcher, token))
-			break;
+			return finish_before(walker, token);
+		matcher_commit(walker->ample, token);
 		if (!append_token(walker, token))
 			return false;
 	}
@@ -129,12 +141,18 @@ walk(Walker *walker, int max_tokens)
 bool
 grammar_walk(Grammar *grammar, uint64_t seed, uint64_t *mask, ByteBuffer *text, InferError *err)
 {
-	Walker walker = {NULL, &grammar->compiler->lexicon, seed * 0x9E3779B97F4A7C15, mask, text, err};
+	Walker walker = {.lexicon = &grammar->compiler->lexicon,
+					 .random = seed * 0x9E3779B97F4A7C15,
+					 .mask = mask,
+					 .text = text,
+					 .err = err};
 	int max_tokens =
 		add_sizes(2 * (int64_t) grammar->root->size, 8 + random_below(&walker, MAX_SPARE_TOKENS));
 	bool ok = (walker.matcher = matcher_create(grammar, max_tokens, err)) != NULL &&
+			  (walker.ample = matcher_create(grammar, max_tokens + AMPLE_TOKENS, err)) != NULL &&
 			  walk(&walker, max_tokens);
 
 	matcher_free(walker.matcher);
+	matcher_free(walker.ample);
 	return ok;
 }

@@ -77,6 +77,16 @@ CASES: list[tuple[Any, list[Any]]] = [
     ({"properties": {"a": {}, "b": {}}, "not": AB}, OBJECTS),
     ({"allOf": [AB], "unevaluatedProperties": False}, OBJECTS),
     ({"anyOf": [{"additionalProperties": INTEGER}, {"additionalProperties": STRING}]}, OBJECTS),
+    (
+        {
+            **DRAFT_4,
+            **AB,
+            "required": ["a"],
+            "not": {"properties": {"a": {"$ref": "#/definitions/large", **STRING}}},
+            "definitions": {"large": {"minimum": 2}},
+        },
+        [{"a": 1}, {"a": 2}],
+    ),
     (TREE, NESTED),
     ({"items": {"$ref": "#/$defs/a~1b"}, "$defs": {"a/b": INTEGER}}, ARRAYS),
     ({"items": {"$ref": "#n"}, "$defs": {"x": {"$anchor": "n", **INTEGER}}}, ARRAYS),

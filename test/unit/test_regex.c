@@ -190,6 +190,7 @@ refusals_say_why(void **state)
 												 {"a(?=b).", "lookahead"},
 												 {"\\ba", "word boundary"},
 												 {"(?i)a", "flags"},
+												 {"a|b\\x04", "vocabulary"},
 												 {"\\p{Greek}", "general category"},
 												 {NULL}};
 	static const char *const exploding[][2] = {

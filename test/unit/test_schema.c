@@ -162,6 +162,8 @@ errors_name_the_keyword_and_its_place(void **state)
 		{"{\"items\": {\"minProperties\": 65}}", INFER_ERR_TOO_COMPLEX, "\"minProperties\"",
 		 "#/items."},
 		{"{\"minItems\": 65, \"uniqueItems\": true}", INFER_ERR_TOO_COMPLEX, "\"minItems\"", "#."},
+		{"{\"items\": {\"enum\": [\"a\", \"b\\ud8c0\\udc00\"]}}", UNSUPPORTED, "U+40000",
+		 "#/items."},
 		{"{\"$ref\": \"other.json\"}", UNSUPPORTED, "another document", "#/$ref."},
 		{"{\"$schema\": \"http://json-schema.org/draft-03/schema#\"}", UNSUPPORTED, "draft 3",
 		 "#/$schema."},

@@ -47,6 +47,19 @@ CREATE TYPE purchase AS (customer text, product text, quantity int, delivery dat
 SELECT note, p.* FROM orders, infer_extract(note, NULL::purchase) AS p;
 
 \echo
+
+\echo '-- Or let a job fill a column in the background, and keep it filled as rows arrive.'
+ALTER TABLE tickets ADD subject text;
+SELECT infer_create_job('subjects', 'tickets', 'subject',
+       $$infer_generate('Write a three-word subject line for this message: ' || body)$$) \g /dev/null
+\echo '-- A writer does not wait for the model.  The CALL is only there to wait for the job.'
+\timing on
+INSERT INTO tickets (body) VALUES ('My invoice shows the wrong address.');
+\timing off
+CALL infer_run_job('subjects');
+SELECT body, subject FROM tickets ORDER BY id DESC LIMIT 3;
+SELECT name, state, pending, done, failed FROM infer_jobs;
+
 \echo '-- Stream an answer: each row is sent as it is generated.'
 SELECT n, piece, finish_reason FROM infer_stream('What is the capital of France?');
 

@@ -136,8 +136,7 @@ tighten(Bound *bound, int side, Bound other)
 		*bound = other;
 }
 
-/* Digits that satisfy a bound could round to a float that does not, so this is a float that does.
- */
+/* A float that satisfies the bound: digits that satisfy it could round to one that does not. */
 static Bound
 float_bound(Oid type, const Const *limit, int side, bool exclusive)
 {

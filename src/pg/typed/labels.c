@@ -141,8 +141,11 @@ is_array_literal(text *string)
 
 	require(opening == JSON_TOKEN_ARRAY_START || opening == JSON_TOKEN_OBJECT_START,
 			"\"labels\" is neither JSON nor an array literal");
-	return opening == JSON_TOKEN_OBJECT_START &&
-		   (next_token(lexer) != JSON_TOKEN_STRING || next_token(lexer) != JSON_TOKEN_COLON);
+	if (opening != JSON_TOKEN_OBJECT_START)
+		return false;
+	if (next_token(lexer) != JSON_TOKEN_STRING)
+		return true;
+	return next_token(lexer) != JSON_TOKEN_COLON;
 }
 
 static char *

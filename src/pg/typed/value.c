@@ -114,12 +114,15 @@ read_array(Reader *reader, Shape *shape, const JsonbValue *json, bool verbatim)
 	return (NullableDatum){makeArrayResult(array, CurrentMemoryContext)};
 }
 
-/* Returns NULL if there is none. */
 static JsonbValue *
 member_of(const JsonbValue *object, const char *name)
 {
+	JsonbValue *member;
+
 	check_output(object->type == jbvBinary && JsonContainerIsObject(object->val.binary.data));
-	return getKeyJsonValueFromContainer(object->val.binary.data, name, (int) strlen(name), NULL);
+	member = getKeyJsonValueFromContainer(object->val.binary.data, name, (int) strlen(name), NULL);
+	check_output(member != NULL);
+	return member;
 }
 
 static NullableDatum
@@ -177,7 +180,7 @@ read_value(Reader *reader, Shape *shape, JsonbValue *json, bool verbatim)
 	char *violation;
 
 	check_stack_depth();
-	check_output(json != NULL && (json->type != jbvNull || shape->nullable));
+	check_output(json->type != jbvNull || shape->nullable);
 	if (json->type == jbvNull || reader->answer->error != NULL)
 		return null_value;
 	value = read_base_value(reader, shape, json, verbatim);

@@ -73,6 +73,11 @@ FROM generate_series(0, 9999) AS y,
 SELECT count(*) AS days, max(day::date) - min(day::date) + 1 AS span
 FROM generate_series(0, 9999) AS n, concat('2023-', to_char(n, 'FM00"-"00')) AS day
 WHERE day || 'T00:00' ~ :'pattern';
+SET LOCAL DateStyle = 'ISO, YMD';
+SELECT y, count(*) AS days, count(DISTINCT day::date), min(day::date), max(day::date)
+FROM unnest('{0004, 1900, 2024}'::text[]) AS y, generate_series(0, 40) AS d, generate_series(1, 12) AS m,
+     concat_ws(' ', d, to_char(make_date(2000, m, 1), 'FMMonth'), y) AS day
+WHERE day || ' 00:00' ~ :'pattern' GROUP BY y ORDER BY y;
 
 CREATE TYPE bad_inside AS (name text, hosts inet[]);
 CREATE TYPE bad AS (inside bad_inside);

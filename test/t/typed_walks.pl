@@ -67,13 +67,14 @@ my @types = (
 
 my @settings = (
 	q{SET DateStyle = 'ISO, MDY'},
-	q{SET DateStyle = 'German, DMY'; SET IntervalStyle = sql_standard; SET TimeZone = 'Asia/Kabul'});
+	q{SET DateStyle = 'German, DMY'; SET IntervalStyle = sql_standard; SET TimeZone = 'Asia/Kabul'},
+	q{SET DateStyle = 'ISO, YMD'});
 
 for my $case (@types)
 {
 	my ($type, $fewest) = @$case;
 
-	for my $settings (@settings[ 0 .. ($type =~ /date|time|interval/ ? 1 : 0) ])
+	for my $settings (@settings[ 0 .. ($type =~ /date|time|interval/ ? $#settings : 0) ])
 	{
 		my ($distinct, $wrong) = eval { walk($type, $settings) };
 

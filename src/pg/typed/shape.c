@@ -32,6 +32,14 @@
 #define COMMON_DAY \
 	"((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 #define DATE "(" YEAR "-" COMMON_DAY "|" LEAP_YEAR "-02-29)"
+/* A model that has begun to copy "5 March 2024" would otherwise be forced into the year 5300. */
+#define LONG_MONTH "Jan(uary)?|Mar(ch)?|May|July?|Aug(ust)?|Oct(ober)?|Dec(ember)?"
+#define FULL_MONTH LONG_MONTH "|Apr(il)?|June?|Sep(tember)?|Nov(ember)?"
+#define SPELLED_DAY \
+	"((0?[1-9]|1[0-9]|2[0-8]) (" FULL_MONTH "|Feb(ruary)?)|(29|30) (" FULL_MONTH \
+	")|31 (" LONG_MONTH "))"
+#define SPELLED_DATE "(" SPELLED_DAY " " YEAR "|29 Feb(ruary)? " LEAP_YEAR ")"
+#define DATE_BEFORE_TIME "(" DATE "[T ]|" SPELLED_DATE " )"
 #define TIME "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
 #define OFFSET "(Z|[+-](0[0-9]|1[0-5]):[0-5][0-9])?"
 
@@ -43,7 +51,7 @@ typedef struct Scalar
 	const char *max;
 	const char *format;
 	const char *pattern;
-	const char *form; /* without it, a model copies "5 March" and is forced into the year 5300 */
+	const char *form;
 } Scalar;
 
 static const Scalar scalars[] = {
@@ -57,12 +65,12 @@ static const Scalar scalars[] = {
 	{TEXTOID, SHAPE_TEXT},
 	{VARCHAROID, SHAPE_TEXT},
 	{BPCHAROID, SHAPE_TEXT},
-	{DATEOID, SHAPE_FORMATTED, .format = "date", .pattern = "^" YEAR, .form = "YYYY-MM-DD"},
+	{DATEOID, SHAPE_FORMATTED, .pattern = "^(" DATE "|" SPELLED_DATE ")$", .form = "YYYY-MM-DD"},
 	{TIMEOID, SHAPE_FORMATTED, .pattern = "^" TIME "$", .form = "HH:MM:SS"},
 	{TIMETZOID, SHAPE_FORMATTED, .pattern = "^" TIME OFFSET "$", .form = "HH:MM:SS"},
-	{TIMESTAMPOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME "$",
+	{TIMESTAMPOID, SHAPE_FORMATTED, .pattern = "^" DATE_BEFORE_TIME TIME "$",
 	 .form = "YYYY-MM-DD HH:MM:SS"},
-	{TIMESTAMPTZOID, SHAPE_FORMATTED, .pattern = "^" DATE "[T ]" TIME OFFSET "$",
+	{TIMESTAMPTZOID, SHAPE_FORMATTED, .pattern = "^" DATE_BEFORE_TIME TIME OFFSET "$",
 	 .form = "YYYY-MM-DD HH:MM:SS"},
 	{INTERVALOID, SHAPE_FORMATTED, .format = "duration", .pattern = "^([A-Z]+[0-9]{1,6})+[A-Z]$",
 	 .form = "an ISO 8601 duration"},

@@ -47,11 +47,12 @@ CREATE TYPE purchase AS (customer text, product text, quantity int, delivery dat
 SELECT note, p.* FROM orders, infer_extract(note, NULL::purchase) AS p;
 
 \echo
-
-\echo '-- Or let a job fill a column in the background, and keep it filled as rows arrive.'
+\echo '-- Let a job fill a column in the background, and keep it filled as rows arrive.'
 ALTER TABLE tickets ADD subject text;
+\o /dev/null
 SELECT infer_create_job('subjects', 'tickets', 'subject',
-       $$infer_generate('Write a three-word subject line for this message: ' || body)$$) \g /dev/null
+       $$infer_generate('Write a three-word subject line for this message: ' || body)$$);
+\o
 \echo '-- A writer does not wait for the model.  The CALL is only there to wait for the job.'
 \timing on
 INSERT INTO tickets (body) VALUES ('My invoice shows the wrong address.');

@@ -62,6 +62,12 @@ CALL settle();
 SELECT text = (infer_complete(:arguments)).text AS same, arguments -> 'temperature' AS temperature
 FROM infer_requests;
 
+\set arguments '''Is 7 odd?'', schema => ''{"type": "boolean"}'', examples => ''[{"input": "Is 2 odd?", "output": false}]'''
+SELECT infer_submit(:arguments) AS id \gset
+CALL settle();
+SELECT (r.text, r.prompt_tokens) = (c.text, c.prompt_tokens) AS same, r.text IN ('true', 'false') AS fits
+FROM infer_requests AS r, infer_complete(:arguments) AS c WHERE id = :id;
+
 -- What is wrong for any prompt is an error at once.  A prompt's own fault lands in its request.
 \set VERBOSITY terse
 SELECT infer_submit('Hi', model => 'missing');

@@ -83,6 +83,14 @@ typedef enum RopeStyle
 	ROPE_STYLES
 } RopeStyle;
 
+typedef enum Activation
+{
+	ACTIVATION_SILU,
+	ACTIVATION_GELU_TANH, /* the usual approximation of the next one */
+	ACTIVATION_GELU,
+	ACTIVATIONS
+} Activation;
+
 typedef struct Kernels
 {
 	const char *name;
@@ -98,8 +106,12 @@ typedef struct Kernels
 	/* "width" is n without the padding. */
 	void (*rms_norm)(const float *x, const float *weights, int n, int width, float epsilon,
 					 float *out);
-	/* gate = silu(gate) * up */
-	void (*silu_gate)(float *gate, const float *up, int n);
+	/* out = x less its mean, with zeros for padding.  Its RMS norm is the LayerNorm of x. */
+	void (*center)(const float *x, int n, int width, float *out);
+	/* x = activation(x) * factors, which may be NULL for ones */
+	void (*activate[ACTIVATIONS])(float *x, const float *factors, int n);
+	/* x = cap * tanh(x / cap) */
+	void (*soft_cap)(float *x, float cap, int n);
 	/* x = x * cosines + partners * sines, for any even size; the sines carry their sign. */
 	void (*rotate[ROPE_STYLES])(float *x, const float *cosines, const float *sines, int size);
 

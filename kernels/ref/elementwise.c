@@ -46,10 +46,41 @@ rms_norm(const float *x, const float *weights, int n, int width, float epsilon, 
 }
 
 static void
-silu_gate(float *gate, const float *up, int n)
+center(const float *x, int n, int width, float *out)
+{
+	float lanes[SUM_LANES] = {0};
+	float mean;
+
+	for (int i = 0; i < n; i++)
+		lanes[i % SUM_LANES] += x[i];
+	mean = kernels_sum_lanes(lanes) / (float) width;
+	for (int i = 0; i < n; i++)
+		out[i] = i < width ? x[i] - mean : 0;
+}
+
+static void
+activate(const float *terms, int nterms, float *x, const float *factors, int n)
 {
 	for (int i = 0; i < n; i++)
-		gate[i] = gate[i] / (1 + scalar_exp2(gate[i] * -LOG2E_FLOAT)) * up[i];
+	{
+		float slope = scalar_polynomial(terms, nterms, scalar_min(x[i] * x[i], GELU_MAX_SQUARE));
+		float y = x[i] / (1 + scalar_exp2(x[i] * slope));
+
+		x[i] = factors != NULL ? y * factors[i] : y;
+	}
+}
+
+ACTIVATION_KERNEL(silu)
+ACTIVATION_KERNEL(gelu_tanh)
+ACTIVATION_KERNEL(gelu)
+
+static void
+soft_cap(float *x, float cap, int n)
+{
+	float slope = 2 * LOG2E_FLOAT / cap;
+
+	for (int i = 0; i < n; i++)
+		x[i] = cap - 2 * cap / (1 + scalar_exp2(x[i] * slope));
 }
 
 static void
@@ -79,7 +110,11 @@ ref_install_elementwise(Kernels *kernels)
 	kernels->add = add;
 	kernels->scale = scale_by;
 	kernels->rms_norm = rms_norm;
-	kernels->silu_gate = silu_gate;
+	kernels->center = center;
+	kernels->activate[ACTIVATION_SILU] = silu;
+	kernels->activate[ACTIVATION_GELU_TANH] = gelu_tanh;
+	kernels->activate[ACTIVATION_GELU] = gelu;
+	kernels->soft_cap = soft_cap;
 	kernels->rotate[ROPE_ADJACENT] = rotate_adjacent;
 	kernels->rotate[ROPE_HALVES] = rotate_halves;
 	kernels->narrow = narrow;

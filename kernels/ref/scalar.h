@@ -27,7 +27,25 @@ static const float exp2_terms[6] = {0.00132647269f, 0.00967151266f, 0.0555073374
 static const float log2_terms[7] = {0.171624364f, -0.269320144f, 0.295699547f, -0.359371652f,
 									0.480626767f, -0.721363576f, 1.44269645f};
 
+/*
+ * Every activation is x / (1 + 2^(x * P(x^2))), with its own polynomial P.  The first two are that
+ * by definition, and the third is a minimax fit, to an absolute 1e-6.
+ */
+static const float silu_terms[1] = {-LOG2E_FLOAT};
+static const float gelu_tanh_terms[2] = {-0.10294324f, -2.3022082f};
+static const float gelu_terms[6] = {1.29534499e-07f, -7.11767962e-06f, 0.000127271996f,
+									0.000202139432f, -0.104981445f, -2.30215192f};
+/* From here on a GELU is x or 0 to the last bit that counts, and the fit would turn back. */
+#define GELU_MAX_SQUARE 36.0f
+
 #define NTERMS(terms) ((int) (sizeof(terms) / sizeof(float)))
+
+/* Defines a table entry from the file's own activate(). */
+#define ACTIVATION_KERNEL(name) \
+	static void name(float *x, const float *factors, int n) \
+	{ \
+		activate(name##_terms, NTERMS(name##_terms), x, factors, n); \
+	}
 
 /* Like x86's instructions, these give b if either is a NaN. */
 static inline float

@@ -64,6 +64,7 @@ load_model(Engine *engine, const Gguf *gguf, int context_length, InferError *err
 						  config->context_length);
 	}
 	engine->info.context_length = context_length > 0 ? context_length : config->context_length;
+	model_limit_context(&engine->model, engine->info.context_length);
 	return true;
 }
 
@@ -189,6 +190,11 @@ engine_submit(Engine *engine, Job *job, InferError *err)
 {
 	uint64_t capacity = engine->cache.tree.pool.capacity;
 
+	if (engine->model.config.is_for_embedding)
+	{
+		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "an embedding model cannot write or score text");
+		return infer_hint(err, "Use infer_embed(), or a model that generates text.");
+	}
 	if (job->kind->begin != NULL)
 		job->kind->begin(job);
 	if (job->finished)

@@ -10,9 +10,9 @@
 
 #include "import/hf_tokenizer.h"
 #include "import/quantize.h"
-#include "model/model.h"
+#include "import/row_reader.h"
 
-#define BATCH_WEIGHTS ((uint64_t) 128 * 1024)
+#define WRITE_BYTES (256 << 10)
 #define QUANTIZATION_VERSION 2 /* of the block layouts */
 
 typedef struct Conversion
@@ -25,53 +25,38 @@ typedef struct Conversion
 	GgufWriter writer;
 	Safetensors sources;
 	Plan plan;
-	ByteBuffer input;
-	ByteBuffer floats;
+	RowReader reader;
 	ByteBuffer output;
 } Conversion;
 
-/* Hugging Face turns row j of a head with row j + half; GGUF's llama keeps them side by side. */
-static uint64_t
-source_row(const PlannedTensor *tensor, uint64_t row)
-{
-	uint64_t within;
-
-	if (tensor->head_size == 0)
-		return row;
-	within = row % tensor->head_size;
-	return row - within + within / 2 + within % 2 * (tensor->head_size / 2);
-}
-
-/* "first" and "count" cover whole heads. */
 static bool
-convert_rows(Conversion *conversion, const PlannedTensor *tensor, uint64_t first, uint64_t count)
+convert_row(Conversion *conversion, const PlannedTensor *tensor, uint64_t row)
 {
 	const Safetensor *source = tensor->source;
-	size_t input_row = tensor_row_bytes(source->type, tensor->columns);
-	size_t output_row = tensor_row_bytes(tensor->type, tensor->columns);
+	size_t bytes = tensor_row_bytes(tensor->type, tensor->columns);
+	ByteBuffer *output = &conversion->output;
 	InferError *err = conversion->err;
+	const float *floats = row_reader_get(&conversion->reader, row, err);
 
-	if (!buffer_reserve(&conversion->input, count * input_row, err) ||
-		!buffer_reserve(&conversion->floats, tensor->columns * sizeof(float), err) ||
-		!buffer_reserve(&conversion->output, count * output_row, err) ||
-		!file_read(source->file, source->offset + first * input_row, conversion->input.data,
-				   count * input_row, err))
+	if (floats == NULL || !buffer_reserve(output, bytes, err))
 		return false;
-	for (uint64_t row = 0; row < count; row++)
-	{
-		float *floats = (float *) conversion->floats.data;
+	output->len += bytes;
+	if (quantize_weights(tensor->type, floats, output->data + output->len - bytes, tensor->columns))
+		return true;
+	infer_fail(err, INFER_ERR_CORRUPT, "cannot convert tensor \"%.*s\" to %s",
+			   SLICE_ARGS(source->name), tensor_type_info(tensor->type)->name);
+	infer_detail(err, "One of its weights is infinite, not a number, or too large.");
+	return infer_hint(err, "Check that file \"%s\" is intact.", source->file->name);
+}
 
-		widen_weights(source->type, conversion->input.data + source_row(tensor, row) * input_row,
-					  floats, tensor->columns);
-		if (quantize_weights(tensor->type, floats, conversion->output.data + row * output_row,
-							 tensor->columns))
-			continue;
-		infer_fail(err, INFER_ERR_CORRUPT, "cannot convert tensor \"%.*s\" to %s",
-				   SLICE_ARGS(source->name), tensor_type_info(tensor->type)->name);
-		infer_detail(err, "One of its weights is infinite, not a number, or too large.");
-		return infer_hint(err, "Check that file \"%s\" is intact.", source->file->name);
-	}
-	return file_append(conversion->out, conversion->output.data, count * output_row, err);
+static bool
+flush(Conversion *conversion)
+{
+	Slice rows = buffer_slice(&conversion->output);
+
+	conversion->output.len = 0;
+	return file_append(conversion->out, rows.data, rows.len, conversion->err) &&
+		   progress_update(conversion->store->progress, conversion->out->size, conversion->err);
 }
 
 static bool
@@ -85,32 +70,20 @@ pad(Conversion *conversion)
 static bool
 write_tensor(Conversion *conversion, const PlannedTensor *tensor)
 {
-	uint64_t head = MAX_OF(tensor->head_size, 1);
-	uint64_t batch = ROUND_UP(DIVIDE_UP(BATCH_WEIGHTS, tensor->columns), head);
-
-	for (uint64_t row = 0; row < tensor->rows; row += batch)
-		if (!convert_rows(conversion, tensor, row, MIN_OF(tensor->rows - row, batch)) ||
-			!progress_update(conversion->store->progress, conversion->out->size, conversion->err))
+	if (!row_reader_start(&conversion->reader, tensor, conversion->err))
+		return false;
+	for (uint64_t row = 0; row < tensor->rows; row++)
+		if (!convert_row(conversion, tensor, row) ||
+			(conversion->output.len >= WRITE_BYTES && !flush(conversion)))
 			return false;
-	return pad(conversion);
-}
-
-/* The table of llama3 scaling, which is the file's last tensor if it has one. */
-static int
-count_rope_divisors(const HfConfig *config)
-{
-	return config->rope.scaling == SCALING_LLAMA3 ? config->head_size / 2 : 0;
+	return flush(conversion) && pad(conversion);
 }
 
 static bool
-write_rope_divisors(Conversion *conversion)
+write_rope_table(Conversion *conversion, const RopeTable *table)
 {
-	int count = count_rope_divisors(&conversion->config);
-	float divisors[MODEL_MAX_HEAD_SIZE / 2];
-
-	for (int pair = 0; pair < count; pair++)
-		divisors[pair] = hf_config_rope_divisor(&conversion->config, pair);
-	return file_append(conversion->out, divisors, count * sizeof(float), conversion->err) &&
+	return file_append(conversion->out, table->divisors,
+					   conversion->config.rope_size / 2 * sizeof(float), conversion->err) &&
 		   pad(conversion);
 }
 
@@ -134,7 +107,7 @@ read_config(Conversion *conversion, const Json **json)
 	if (!folder_read_json(conversion->folder, CONFIG_FILE, json, conversion->err))
 		return false;
 	if (*json != NULL)
-		return hf_config_read(&conversion->config, *json, conversion->err);
+		return hf_config_convert(&conversion->config, conversion->folder, *json, &conversion->writer, conversion->err);
 	folder_lacks(conversion->folder, CONFIG_FILE, conversion->err);
 	return infer_hint(conversion->err,
 					  "Name a .gguf file, or the folder that holds " CONFIG_FILE
@@ -152,7 +125,6 @@ describe_model(Conversion *conversion, const Quantization *quantization)
 
 	if (!read_config(conversion, &json))
 		return false;
-	hf_config_write(config, writer);
 	gguf_put_uint32(writer, "general.file_type", quantization->file_type);
 	gguf_put_uint32(writer, "general.quantization_version", QUANTIZATION_VERSION);
 	if (!hf_tokenizer_convert(folder, json, config->vocabulary, writer, err))
@@ -163,9 +135,8 @@ describe_model(Conversion *conversion, const Quantization *quantization)
 		!plan_tensors(&conversion->plan, config, quantization, &conversion->sources, writer,
 					  &folder->arena, err))
 		return false;
-	if (count_rope_divisors(config) > 0)
-		gguf_declare_tensor(writer, "rope_freqs.weight", TENSOR_F32, count_rope_divisors(config),
-							0);
+	for (int i = 0; i < config->nrope_tables; i++)
+		gguf_declare_tensor(writer, config->rope_tables[i].name, TENSOR_F32, config->rope_size / 2, 0);
 	return true;
 }
 
@@ -178,9 +149,9 @@ convert_folder(Folder *folder, const Quantization *quantization, const Store *st
 
 	for (size_t i = 0; ok && i < conversion.plan.count; i++)
 		ok = write_tensor(&conversion, &conversion.plan.tensors[i]);
-	ok = ok && write_rope_divisors(&conversion);
-	buffer_free(&conversion.input);
-	buffer_free(&conversion.floats);
+	for (int i = 0; ok && i < conversion.config.nrope_tables; i++)
+		ok = write_rope_table(&conversion, &conversion.config.rope_tables[i]);
+	row_reader_free(&conversion.reader);
 	buffer_free(&conversion.output);
 	safetensors_close(&conversion.sources);
 	gguf_writer_free(&conversion.writer);

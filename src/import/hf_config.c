@@ -1,246 +1,295 @@
 /*
  * hf_config.c
  *		A model's config.json, and the GGUF keys that say the same.
- *
- * A setting that is left out has the value that transformers gives it.
  */
 #include "import/hf_config.h"
 
-#include <float.h>
+#include <math.h>
 
-#include "import/folder.h"
-#include "kernels/portable_math.h"
-#include "model/model.h"
-
-#define MAX_COUNT (1 << 30)
-#define MAX_LAYERS 4096
 #define MAX_VOCABULARY (1 << 22)
-#define REQUIRED 0
 
-/* Reads an integer from 1 to max, which may be written as 8192.0. */
-static bool
-read_count(const Json *object, const char *key, int fallback, int max, int *out, InferError *err)
-{
-	const Json *value = folder_setting(object, key);
-	double number = fallback;
+/* We run a model only if each of these, where its family has it, is as its default has it. */
+static const char *const fixed_settings[] = {
+	"add_cross_attention", "attn_logit_softcapping", "is_decoder",
+	"position_embedding_type", "qk_layernorm", "scale_attn_by_inverse_layer_idx",
+	"scale_attn_weights", "use_bidirectional_attention",
+};
 
-	if (value == NULL && fallback == REQUIRED)
-		return folder_invalid(err, CONFIG_FILE, "It has no \"%s\".", key);
-	if ((value != NULL && !json_to_double(value, &number)) || number < 1 || number > max ||
-		number != (int) number)
-		return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not an integer from 1 to %d.", key,
-							  max);
-	*out = (int) number;
-	return true;
-}
+static const char *const copied_settings[][2] = {
+	{"attention_multiplier", "attention.scale"},
+	{"embedding_multiplier", "embedding_scale"},
+	{"residual_multiplier", "residual_scale"},
+	{"logits_scaling", "logit_scale"},
+	{"final_logit_softcapping", "final_logit_softcapping"},
+};
 
 static bool
-read_real(const Json *object, const char *key, double fallback, double *out, InferError *err)
+refuse_variants(const HfConfig *config, const Settings *settings)
 {
-	const Json *value = folder_setting(object, key);
+	const Json *activation = setting(settings, "hidden_act");
+	const Json *causal = setting(settings, "is_causal");
 
-	*out = fallback;
-	if ((value != NULL && !json_to_double(value, out)) || *out < FLT_MIN || *out > FLT_MAX)
-		return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not a positive number.", key);
-	return true;
-}
-
-static bool
-unsupported(const char *what, const Json *value, InferError *err)
-{
-	infer_fail(err, INFER_ERR_UNSUPPORTED, "%s \"%.*s\" is not supported", what,
-			   SLICE_ARGS(value != NULL && value->text.data != NULL ? value->text : slice_of("?")));
-	return infer_detail(err, "The model's " CONFIG_FILE " asks for it.");
-}
-
-static bool
-refuse_variants(const Json *json, InferError *err)
-{
-	const Json *quantization = folder_setting(json, "quantization_config");
-	const Json *activation = folder_setting(json, "hidden_act");
-
-	if (quantization != NULL)
+	if (activation != NULL &&
+		!activation_is_named(config->architecture->activation, activation->text))
+		return setting_unsupported(settings, "activation function", activation);
+	if (json_is(causal, config->architecture->is_encoder ? JSON_TRUE : JSON_FALSE))
+		return setting_unsupported(settings, "is_causal", causal);
+	for (size_t i = 0; i < COUNT_OF(fixed_settings); i++)
 	{
-		unsupported("quantization method", json_get(quantization, "quant_method"), err);
-		return infer_hint(err, "Use the model's unquantized weights, or a GGUF file of it.");
+		const Json *usual = json_get(settings->defaults, fixed_settings[i]);
+		const Json *value = setting(settings, fixed_settings[i]);
+
+		if (usual != NULL && value != NULL &&
+			(value->kind != usual->kind || !slice_equal(value->text, usual->text)))
+			return setting_unsupported(settings, fixed_settings[i], value);
 	}
-	if (activation != NULL && !json_is_string(activation, "silu") &&
-		!json_is_string(activation, "swish"))
-		return unsupported("activation function", activation, err);
 	return true;
 }
 
 static bool
-read_shape(HfConfig *config, const Json *json, InferError *err)
+read_scale_block(HfConfig *config, const Json *block, InferError *err)
 {
-	if (!read_count(json, "num_hidden_layers", REQUIRED, MAX_LAYERS, &config->nlayers, err) ||
-		!read_count(json, "hidden_size", REQUIRED, MAX_COUNT, &config->width, err) ||
-		!read_count(json, "intermediate_size", REQUIRED, MAX_COUNT, &config->ffn_width, err) ||
-		!read_count(json, "num_attention_heads", REQUIRED, MAX_COUNT, &config->nheads, err) ||
-		!read_count(json, "num_key_value_heads", config->nheads, config->nheads, &config->nkv_heads,
-					err) ||
-		!read_count(json, "head_dim", config->width / config->nheads, MODEL_MAX_HEAD_SIZE,
-					&config->head_size, err) ||
-		!read_count(json, "vocab_size", REQUIRED, MAX_VOCABULARY, &config->vocabulary, err) ||
-		!read_count(json, "max_position_embeddings", 2048, MAX_COUNT, &config->context_length, err))
+	for (size_t i = 0; block != NULL && i < COUNT_OF(config->scale_block); i++)
+	{
+		int64_t size = 0;
+
+		if (!json_is(block, JSON_ARRAY) || block->count != COUNT_OF(config->scale_block) ||
+			!json_to_int(&block->items[i], &size) || size < 1 || size > MAX_SETTING)
+			return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not two sizes.", block->key.data);
+		config->scale_block[i] = (int) size;
+	}
+	return true;
+}
+
+/* How the activations were to be quantized does not matter: we have our own way. */
+static bool
+read_quantization(HfConfig *config, const Settings *settings, const Json *quantization)
+{
+	const Json *method = json_get(quantization, "quant_method");
+	const Json *groups = json_get(quantization, "config_groups");
+	const Json *group = json_is(groups, JSON_OBJECT) && groups->count > 0 ? groups->items : NULL;
+
+	if (quantization == NULL || json_is_string(method, "fp8") || json_is_string(method, "fbgemm_fp8"))
+		return read_scale_block(config, folder_setting(quantization, "weight_block_size"),
+								settings->err);
+	if (json_is_string(method, "compressed-tensors") &&
+		json_is_string(json_get(json_get(group, "weights"), "type"), "float") &&
+		!json_is_string(json_get(quantization, "format"), "nvfp4-pack-quantized"))
+		return read_scale_block(config, folder_setting(json_get(group, "weights"), "block_structure"),
+								settings->err);
+	setting_unsupported(settings, "quantization method", method);
+	return infer_hint(settings->err,
+					  "Use the model's unquantized or FP8 weights, or a GGUF file of it.");
+}
+
+static bool
+read_heads(HfConfig *config, const Settings *settings)
+{
+	if (!setting_count(settings, "num_attention_heads", REQUIRED, MAX_SETTING, &config->nheads) ||
+		!setting_count(settings, "num_key_value_heads", config->nheads, config->nheads,
+					   &config->nkv_heads) ||
+		!setting_count(settings, "head_dim", config->width / config->nheads, MODEL_MAX_HEAD_SIZE,
+					   &config->head_size))
 		return false;
-	if (config->head_size % 2 != 0)
-		return folder_invalid(err, CONFIG_FILE, "Its heads have the odd size %d.",
-							  config->head_size);
-	if (config->nheads % config->nkv_heads != 0)
-		return folder_invalid(err, CONFIG_FILE, "Its %d heads cannot share %d key-value heads.",
-							  config->nheads, config->nkv_heads);
+	return config->nheads % config->nkv_heads == 0 ||
+		   folder_invalid(settings->err, CONFIG_FILE, "Its %d heads cannot share %d key-value heads.",
+						  config->nheads, config->nkv_heads);
+}
+
+static bool
+read_shape(HfConfig *config, const Settings *settings)
+{
+	return setting_count(settings, "num_hidden_layers", REQUIRED, MODEL_MAX_LAYERS,
+						 &config->nlayers) &&
+		   setting_count(settings, "hidden_size", REQUIRED, MAX_SETTING / 4, &config->width) &&
+		   setting_count(settings, "intermediate_size",
+						 setting_applies(settings, "n_inner") ? 4 * config->width : REQUIRED,
+						 MAX_SETTING, &config->ffn_width) &&
+		   read_heads(config, settings) &&
+		   setting_count(settings, "vocab_size", REQUIRED, MAX_VOCABULARY, &config->vocabulary) &&
+		   setting_count(settings, "max_position_embeddings", 2048, MAX_SETTING,
+						 &config->context_length) &&
+		   setting_count(settings, "type_vocab_size", 2, MAX_VOCABULARY, &config->nsegments) &&
+		   hf_rope_read_size(config, settings);
+}
+
+static bool
+put_shape(const HfConfig *config, const Settings *settings)
+{
+	double epsilon;
+
+	if (!setting_real(settings, "rms_norm_eps", 1e-6, &epsilon))
+		return false;
+	gguf_put_string(settings->writer, "general.architecture", slice_of(settings->architecture));
+	put_count(settings, "block_count", config->nlayers);
+	put_count(settings, "context_length", config->context_length);
+	put_count(settings, "embedding_length", config->width);
+	put_count(settings, "feed_forward_length", config->ffn_width);
+	put_count(settings, "attention.head_count", config->nheads);
+	put_count(settings, "attention.head_count_kv", config->nkv_heads);
+	put_count(settings, "attention.key_length", config->head_size);
+	put_count(settings, "attention.value_length", config->head_size);
+	if (config->rope_size > 0)
+		put_count(settings, "rope.dimension_count", config->rope_size);
+	put_count(settings, "vocab_size", config->vocabulary);
+	put_real(settings,
+			 config->architecture->layer_norm ? "attention.layer_norm_epsilon"
+											  : "attention.layer_norm_rms_epsilon",
+			 epsilon);
+	if (config->architecture->is_encoder)
+	{
+		put_flag(settings, "attention.causal", false);
+		gguf_put_uint32(settings->writer, "tokenizer.ggml.token_type_count", config->nsegments);
+	}
 	return true;
 }
 
 static bool
-read_llama3_scaling(HfRope *rope, const Json *scaling, InferError *err)
+convert_scales(const Settings *settings)
 {
-	rope->scaling = SCALING_LLAMA3;
-	if (!read_real(scaling, "factor", 8, &rope->factor, err) ||
-		!read_real(scaling, "low_freq_factor", 1, &rope->low_turns, err) ||
-		!read_real(scaling, "high_freq_factor", 4, &rope->high_turns, err) ||
-		!read_count(scaling, "original_max_position_embeddings", 8192, MAX_COUNT,
-					&rope->original_context, err))
-		return false;
-	return rope->low_turns <= rope->high_turns ||
-		   folder_invalid(err, CONFIG_FILE, "Its \"low_freq_factor\" exceeds the high one.");
-}
+	double scalar;
 
-static bool
-read_scaling(HfRope *rope, const Json *scaling, InferError *err)
-{
-	const Json *type = folder_setting(scaling, "rope_type");
-
-	if (type == NULL)
-		type = folder_setting(scaling, "type");
-	if (type == NULL || json_is_string(type, "default"))
+	for (size_t i = 0; i < COUNT_OF(copied_settings); i++)
+		if (setting_applies(settings, copied_settings[i][0]) &&
+			!copy_real(settings, copied_settings[i][0], copied_settings[i][1]))
+			return false;
+	if (!setting_applies(settings, "query_pre_attn_scalar"))
 		return true;
-	if (json_is_string(type, "llama3"))
-		return read_llama3_scaling(rope, scaling, err);
-	if (json_is_string(type, "linear"))
+	if (!setting_real(settings, "query_pre_attn_scalar", REQUIRED, &scalar))
+		return false;
+	put_real(settings, "attention.scale", 1 / sqrt(scalar));
+	return true;
+}
+
+/* NULL if the setting is absent. */
+static bool
+list_of_layers(const HfConfig *config, const Settings *settings, const char *key, const Json **list)
+{
+	*list = setting(settings, key);
+	return *list == NULL ||
+		   (json_is(*list, JSON_ARRAY) && (*list)->count >= (size_t) config->nlayers) ||
+		   folder_invalid(settings->err, CONFIG_FILE, "Its \"%s\" does not list %d layers.", key,
+						  config->nlayers);
+}
+
+/* In spite of its name, the list has a 1 for each layer that has RoPE. */
+static bool
+convert_rope_layers(const HfConfig *config, const Settings *settings, bool *rotates)
+{
+	const Json *list;
+	int period;
+
+	if (!setting_applies(settings, "no_rope_layer_interval"))
+		return true;
+	if (!list_of_layers(config, settings, "no_rope_layers", &list) ||
+		!setting_count(settings, "no_rope_layer_interval", REQUIRED, MAX_SETTING, &period))
+		return false;
+	for (int layer = 0; layer < config->nlayers; layer++)
 	{
-		rope->scaling = SCALING_LINEAR;
-		return read_real(scaling, "factor", REQUIRED, &rope->factor, err);
+		int64_t flag = (layer + 1) % period;
+
+		if (list != NULL && !json_to_int(&list->items[layer], &flag))
+			return setting_unsupported(settings, "no_rope_layers", &list->items[layer]);
+		rotates[layer] = flag != 0;
 	}
-	unsupported("RoPE scaling", type, err);
-	return infer_hint(err, "Use a model with linear or llama3 scaling, or none.");
+	put_flags(settings, "attention.rope_pattern", rotates, config->nlayers);
+	return true;
 }
 
 static bool
-refuse_partial_rope(const Json *object, InferError *err)
+find_sliding_layers(const HfConfig *config, const Settings *settings, const bool *rotates,
+					bool *slides)
 {
-	const Json *share = folder_setting(object, "partial_rotary_factor");
-	double number;
+	WindowRule rule = config->family->windows;
+	int64_t first = 0;
+	const Json *types;
+	int period;
 
-	return share == NULL || (json_to_double(share, &number) && number == 1) ||
-		   unsupported("partial_rotary_factor", share, err);
+	if (!list_of_layers(config, settings, "layer_types", &types) ||
+		!setting_count(settings, "sliding_window_pattern", 6, MAX_SETTING, &period))
+		return false;
+	json_to_int(setting(settings, "max_window_layers"), &first);
+	for (int layer = 0; layer < config->nlayers; layer++)
+	{
+		const Json *type = types != NULL ? &types->items[layer] : NULL;
+
+		slides[layer] = type != NULL				 ? json_is_string(type, "sliding_attention")
+						: rule == WINDOW_PERIODIC	 ? (layer + 1) % period != 0
+						: rule == WINDOW_LATE_LAYERS ? layer >= first
+													 : !rotates[layer];
+		if (type != NULL && !slides[layer] && !json_is_string(type, "full_attention"))
+			return setting_unsupported(settings, "layer type", type);
+	}
+	return true;
 }
 
-/* Newer files gather in rope_parameters what older ones keep in rope_theta and rope_scaling. */
 static bool
-read_rope(HfRope *rope, const Json *json, InferError *err)
+convert_layer_kinds(const HfConfig *config, const Settings *settings)
 {
-	const Json *scaling = folder_setting(json, "rope_scaling");
-	const Json *parameters = folder_setting(json, "rope_parameters");
+	bool rotates[MODEL_MAX_LAYERS] = {0};
+	bool slides[MODEL_MAX_LAYERS];
+	int window;
 
-	if (scaling == NULL)
-		scaling = parameters;
-	if (scaling != NULL && !json_is(scaling, JSON_OBJECT))
-		return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not an object.", scaling->key.data);
-	return read_real(json, "rope_theta", 10000, &rope->base, err) &&
-		   read_real(parameters, "rope_theta", rope->base, &rope->base, err) &&
-		   read_real(scaling, "rope_theta", rope->base, &rope->base, err) &&
-		   refuse_partial_rope(json, err) && refuse_partial_rope(scaling, err) &&
-		   read_scaling(rope, scaling, err);
+	if (!convert_rope_layers(config, settings, rotates))
+		return false;
+	if (config->family->windows == WINDOW_NEVER || setting(settings, "sliding_window") == NULL ||
+		(setting_applies(settings, "use_sliding_window") &&
+		 !json_is(setting(settings, "use_sliding_window"), JSON_TRUE)))
+		return true;
+	if (!setting_count(settings, "sliding_window", REQUIRED, MAX_SETTING, &window))
+		return false;
+	put_count(settings, "attention.sliding_window", window);
+	if (config->family->windows == WINDOW_EVERYWHERE)
+		return true;
+	if (!find_sliding_layers(config, settings, rotates, slides))
+		return false;
+	put_flags(settings, "attention.sliding_window_pattern", slides, config->nlayers);
+	return true;
 }
 
 bool
-hf_config_read(HfConfig *config, const Json *json, InferError *err)
+hf_config_convert(HfConfig *config, Folder *folder, const Json *json, GgufWriter *writer,
+				  InferError *err)
 {
+	const Family *family = family_of(json, err);
+	/* A model that also sees images keeps its language model's settings apart. */
+	const Json *text = folder_setting(json, "text_config");
+	Settings settings = {text != NULL ? text : json, .writer = writer, .err = err};
+
+	if (family == NULL)
+		return false;
 	*config = (HfConfig){
-		.family = family_of(json, err),
-		.needs_head = json_is(json_get(json, "tie_word_embeddings"), JSON_FALSE),
+		.family = family,
+		.architecture = architecture_named(slice_of(family->architecture), err),
+		.needs_head = json_is(json_get(settings.json, "tie_word_embeddings"), JSON_FALSE),
 	};
-	return config->family != NULL && refuse_variants(json, err) && read_shape(config, json, err) &&
-		   read_real(json, "rms_norm_eps", 1e-6, &config->norm_epsilon, err) &&
-		   read_rope(&config->rope, json, err);
-}
-
-typedef struct Key
-{
-	char text[96];
-} Key;
-
-static const char *
-key_for(const HfConfig *config, const char *name, Key *key)
-{
-	infer_set_text(key->text, sizeof key->text, "%s.%s", config->family->architecture, name);
-	return key->text;
-}
-
-void
-hf_config_write(const HfConfig *config, GgufWriter *writer)
-{
-	const struct
-	{
-		const char *name;
-		int value;
-	} counts[] = {
-		{"block_count", config->nlayers},
-		{"context_length", config->context_length},
-		{"embedding_length", config->width},
-		{"feed_forward_length", config->ffn_width},
-		{"attention.head_count", config->nheads},
-		{"attention.head_count_kv", config->nkv_heads},
-		{"attention.key_length", config->head_size},
-		{"attention.value_length", config->head_size},
-		{"rope.dimension_count", config->head_size},
-		{"vocab_size", config->vocabulary},
-	};
-	Key key;
-
-	gguf_put_string(writer, "general.architecture", slice_of(config->family->architecture));
-	for (size_t i = 0; i < COUNT_OF(counts); i++)
-		gguf_put_uint32(writer, key_for(config, counts[i].name, &key), counts[i].value);
-	gguf_put_float(writer, key_for(config, "attention.layer_norm_rms_epsilon", &key),
-				   (float) config->norm_epsilon);
-	gguf_put_float(writer, key_for(config, "rope.freq_base", &key), (float) config->rope.base);
-	if (config->rope.scaling == SCALING_LINEAR)
-	{
-		gguf_put_string(writer, key_for(config, "rope.scaling.type", &key), slice_of("linear"));
-		gguf_put_float(writer, key_for(config, "rope.scaling.factor", &key),
-					   (float) config->rope.factor);
-	}
+	settings.architecture = family->architecture;
+	settings.defaults = json_parse(slice_of(family->defaults), "the defaults", &folder->arena, err);
+	return settings.defaults != NULL && config->architecture != NULL &&
+		   read_quantization(config, &settings, folder_setting(json, "quantization_config")) &&
+		   refuse_variants(config, &settings) && read_shape(config, &settings) &&
+		   put_shape(config, &settings) && hf_rope_convert(config, &settings) &&
+		   convert_scales(&settings) && convert_layer_kinds(config, &settings) &&
+		   hf_pooling_convert(config, folder, &settings);
 }
 
 uint64_t
 hf_config_extent(const HfConfig *config, Extent extent)
 {
+	uint64_t head_size = config->head_size;
 	const uint64_t extents[] = {
 		[EXTENT_NONE] = 0,
 		[EXTENT_WIDTH] = config->width,
 		[EXTENT_FFN] = config->ffn_width,
-		[EXTENT_QUERIES] = (uint64_t) config->nheads * config->head_size,
-		[EXTENT_KEYS] = (uint64_t) config->nkv_heads * config->head_size,
+		[EXTENT_GATE_AND_UP] = 2 * (uint64_t) config->ffn_width,
+		[EXTENT_HEAD] = head_size,
+		[EXTENT_QUERIES] = head_size * config->nheads,
+		[EXTENT_KEYS] = head_size * config->nkv_heads,
+		[EXTENT_QKV] = head_size * config->nheads + 2 * head_size * config->nkv_heads,
 		[EXTENT_VOCABULARY] = config->vocabulary,
+		[EXTENT_POSITIONS] = config->context_length,
+		[EXTENT_SEGMENTS] = config->nsegments,
 	};
 
 	return extents[extent];
-}
-
-float
-hf_config_rope_divisor(const HfConfig *config, int pair)
-{
-	const HfRope *rope = &config->rope;
-	double frequency = portable_exp2(-portable_log2(rope->base) * 2 * pair / config->head_size);
-	double turns = rope->original_context * frequency / (2 * PORTABLE_PI);
-	double unscaled;
-
-	if (turns >= rope->high_turns)
-		return 1;
-	if (turns <= rope->low_turns)
-		return (float) rope->factor;
-	unscaled = (turns - rope->low_turns) / (rope->high_turns - rope->low_turns);
-	return (float) (1 / ((1 - unscaled) / rope->factor + unscaled));
 }

@@ -23,6 +23,11 @@ typedef struct PlannedTensor
 	uint64_t rows; /* a bias has one column, so that it is reordered like its matrix */
 	uint64_t columns;
 	int head_size; /* if not 0, the halves of each run of this many rows are interleaved */
+	bool transposed;
+	bool add_one;
+	const Safetensor *scales; /* of an FP8 source: one for each block, row by row */
+	uint64_t block_rows;
+	uint64_t block_columns;
 } PlannedTensor;
 
 typedef struct Plan

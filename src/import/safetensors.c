@@ -15,26 +15,29 @@
 #define INDEX_FILE "model.safetensors.index.json"
 
 static bool
+refuse_type(const Safetensor *tensor, Slice type, InferError *err)
+{
+	infer_fail(err, INFER_ERR_UNSUPPORTED, "cannot convert tensor \"%.*s\" of type %.*s",
+			   SLICE_ARGS(tensor->name), SLICE_ARGS(type));
+	return infer_hint(err, DTYPE_HINT);
+}
+
+bool
+safetensor_check_numbers(const Safetensor *tensor, InferError *err)
+{
+	return tensor->dtype->widen != NULL || refuse_type(tensor, slice_of(tensor->dtype->name), err);
+}
+
+static bool
 read_type(const Json *entry, Safetensor *tensor, InferError *err)
 {
 	const Json *dtype = json_get(entry, "dtype");
 
-	if (json_is_string(dtype, "F32"))
-		tensor->type = TENSOR_F32;
-	else if (json_is_string(dtype, "F16"))
-		tensor->type = TENSOR_F16;
-	else if (json_is_string(dtype, "BF16"))
-		tensor->type = TENSOR_BF16;
-	else if (!json_is(dtype, JSON_STRING))
+	if (!json_is(dtype, JSON_STRING))
 		return folder_invalid(err, tensor->file->name, "Tensor \"%.*s\" has no type.",
 							  SLICE_ARGS(tensor->name));
-	else
-	{
-		infer_fail(err, INFER_ERR_UNSUPPORTED, "cannot convert tensor \"%.*s\" of type %.*s",
-				   SLICE_ARGS(tensor->name), SLICE_ARGS(dtype->text));
-		return infer_hint(err, "Use the model's F32, F16 or BF16 weights, or a GGUF file of it.");
-	}
-	return true;
+	tensor->dtype = dtype_named(dtype->text);
+	return tensor->dtype != NULL || refuse_type(tensor, dtype->text, err);
 }
 
 static bool
@@ -59,7 +62,7 @@ read_shape(const Json *shape, Safetensor *tensor)
 			!read_size(&shape->items[i], &tensor->columns))
 			return false;
 	return !__builtin_mul_overflow(tensor->rows, tensor->columns, &tensor->bytes) &&
-		   !__builtin_mul_overflow(tensor->bytes, tensor_row_bytes(tensor->type, 1),
+		   !__builtin_mul_overflow(tensor->bytes, tensor->dtype->bytes,
 								   &tensor->bytes);
 }
 

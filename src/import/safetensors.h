@@ -7,15 +7,15 @@
 #ifndef INFER_SAFETENSORS_H
 #define INFER_SAFETENSORS_H
 
+#include "import/dtype.h"
 #include "import/folder.h"
-#include "kernels/tensor_type.h"
 
 #define SAFETENSORS_MAX_FILES 512
 
 typedef struct Safetensor
 {
 	Slice name;
-	TensorType type; /* F32, F16 or BF16 */
+	const Dtype *dtype;
 	int ndimensions;
 	uint64_t rows; /* the product of every dimension but the last */
 	uint64_t columns;
@@ -37,6 +37,9 @@ typedef struct Safetensors
 /* Add model.safetensors, or else the shards that its index lists.  Names live in the folder. */
 extern bool safetensors_open(Safetensors *set, Folder *folder, InferError *err);
 extern void safetensors_close(Safetensors *set);
+
+/* Fails unless its type can be widened to floats. */
+extern bool safetensor_check_numbers(const Safetensor *tensor, InferError *err);
 
 /* NULL if there is none. */
 extern Safetensor *safetensors_find(const Safetensors *set, const char *name);

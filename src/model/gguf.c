@@ -6,7 +6,9 @@
  */
 #include "model/gguf.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -216,6 +218,12 @@ sort_by_name(void *entries, size_t count, size_t size, InferError *err)
 	return true;
 }
 
+bool
+gguf_sort_tensors(Gguf *gguf, InferError *err)
+{
+	return sort_by_name(gguf->tensors, gguf->ntensors, sizeof(GgufTensor), err);
+}
+
 static bool
 foreign(InferError *err)
 {
@@ -266,7 +274,7 @@ read_tables(Gguf *gguf, InferError *err)
 		if (!read_tensor(&reader, &gguf->tensors[i]))
 			return false;
 	return sort_by_name(gguf->values, gguf->nvalues, sizeof(GgufValue), err) &&
-		   sort_by_name(gguf->tensors, gguf->ntensors, sizeof(GgufTensor), err) &&
+		   gguf_sort_tensors(gguf, err) &&
 		   locate_tensors(gguf, reader.next - gguf->file.data, err);
 }
 
@@ -291,19 +299,47 @@ gguf_open_fd(Gguf *gguf, int fd, InferError *err)
 	return false;
 }
 
+/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+static int
+open_part(const char *path)
+{
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool
+join_next_part(Gguf *gguf, const char *first_path, InferError *err)
+{
+	char path[PATH_MAX];
+	bool joined;
+	int fd;
+
+	if (!gguf_next_part(gguf, first_path, path, sizeof path, err))
+		return false;
+	if ((fd = open_part(path)) < 0)
+		return errno == ENOENT ? gguf_lacks_part(gguf, path, err)
+							   : infer_fail_errno(err, "could not open model file \"%s\"", path);
+	joined = gguf_join(gguf, fd, err);
+	close(fd);
+	return joined;
+}
+
 bool
 gguf_open(Gguf *gguf, const char *path, InferError *err)
 {
-	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	bool opened;
+	int fd = open_part(path);
+	int count = 1;
+	bool ok;
 
 	*gguf = (Gguf){0};
 	if (fd < 0)
 		return infer_fail_errno(err, "could not open model file \"%s\"", path);
-	opened = gguf_open_fd(gguf, fd, err);
+	ok = gguf_open_fd(gguf, fd, err) && gguf_count_parts(gguf, &count, err);
 	close(fd);
-	return opened;
+	while (ok && 1 + gguf->nmore < count)
+		ok = join_next_part(gguf, path, err);
+	if (!ok)
+		gguf_close(gguf);
+	return ok;
 }
 
 void
@@ -311,6 +347,9 @@ gguf_close(Gguf *gguf)
 {
 	if (gguf->file.data != NULL)
 		munmap((void *) gguf->file.data, gguf->file.len);
+	for (int i = 0; i < gguf->nmore; i++)
+		munmap((void *) gguf->more[i].data, gguf->more[i].len);
+	infer_free(gguf->more);
 	infer_free(gguf->values);
 	infer_free(gguf->tensors);
 	*gguf = (Gguf){0};

@@ -63,13 +63,32 @@ typedef struct Gguf
 	GgufValue *values; /* sorted by key */
 	size_t ntensors;
 	GgufTensor *tensors; /* sorted by name */
+	int nmore;			 /* further parts of a split file that have been joined to it */
+	Slice *more;		 /* their mappings */
 } Gguf;
 
 /* Errors speak of "the model file": the caller knows its name.  The descriptor stays open. */
 extern bool gguf_open_fd(Gguf *gguf, int fd, InferError *err);
+/* Given the first part of a split file, this joins the others, which lie beside it. */
 extern bool gguf_open(Gguf *gguf, const char *path, InferError *err);
 /* Safe on a zeroed Gguf, which is what a failed open leaves. */
 extern void gguf_close(Gguf *gguf);
+
+/* A split file's parts are whole GGUF files, of which the first has the model's keys. */
+
+/* 1 unless the file is split.  Fails for any part but the first. */
+extern bool gguf_count_parts(const Gguf *first, int *count, InferError *err);
+/* The path of the next part to be joined, given the first's. */
+extern bool gguf_next_part(const Gguf *first, const char *first_path, char *path, size_t size,
+						   InferError *err);
+/* Fails with the error for a next part that does not exist. */
+extern bool gguf_lacks_part(const Gguf *first, const char *path, InferError *err);
+/* Adds the next part's tensors to the first.  After a failure it can only be closed. */
+extern bool gguf_join(Gguf *first, int fd, InferError *err);
+/* Fails if it has a part that has not been joined. */
+extern bool gguf_check_whole(const Gguf *gguf, InferError *err);
+/* For gguf_join(): fails if a name occurs twice. */
+extern bool gguf_sort_tensors(Gguf *gguf, InferError *err);
 
 /* Reads part of the file in now, so that no step waits for the disk.  The offset is of a page. */
 extern void gguf_prefault(const Gguf *gguf, size_t offset, size_t bytes);

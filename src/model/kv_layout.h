@@ -8,6 +8,9 @@
  * A quantized cache with a window keeps each position twice while it is recent.  A query at
  * position p reads F16 from the start of p's window on, and quantized before it.  That depends on
  * p alone, so an answer does not depend on how its prompt was cut up or cached.
+ *
+ * An encoder never reads a layer's keys again once it is past that layer.  Its pages are F16, and
+ * have room for one layer, which all of them use in turn.
  */
 #ifndef INFER_KV_LAYOUT_H
 #define INFER_KV_LAYOUT_H
@@ -29,6 +32,7 @@ typedef struct KvLayout
 	int window;		 /* a multiple of PAGE_TOKENS, or 0 for none */
 	int head_blocks; /* that a head fills, padded with zeros */
 	int nkv_heads;
+	int nlayers;
 	size_t tile_bytes[KV_TIERS]; /* of one head's keys and values */
 	size_t page_bytes[KV_TIERS];
 } KvLayout;
@@ -36,17 +40,19 @@ typedef struct KvLayout
 static inline KvLayout
 kv_layout(const ModelConfig *config, KvType type, int window)
 {
+	bool is_encoder = config->architecture->is_encoder;
 	KvLayout layout = {
-		.types = {type, KV_F16},
-		.window = type == KV_F16 ? 0 : window,
+		.types = {is_encoder ? KV_F16 : type, KV_F16},
+		.window = is_encoder || type == KV_F16 ? 0 : window,
 		.head_blocks = DIVIDE_UP(config->head_size, KV_BLOCK_DIMENSIONS),
 		.nkv_heads = config->nkv_heads,
+		.nlayers = is_encoder ? 1 : config->nlayers,
 	};
 
 	for (int tier = 0; tier < KV_TIERS; tier++)
 	{
 		layout.tile_bytes[tier] = kv_types[layout.types[tier]].block_bytes * layout.head_blocks * 2;
-		layout.page_bytes[tier] = layout.tile_bytes[tier] * config->nkv_heads * config->nlayers;
+		layout.page_bytes[tier] = layout.tile_bytes[tier] * config->nkv_heads * layout.nlayers;
 	}
 	return layout;
 }

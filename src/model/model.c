@@ -1,210 +1,174 @@
 /*
  * model.c
- *		Finds each of a model's tensors and checks its type and shape.
- *
- * Every tensor in the file must be used.  One that is left over stands for arithmetic that we
- * would skip, and the model would then write fluent but wrong text.
+ *		Which tensors each architecture has, and what part each plays in the forward pass.
  */
-#include "model/model.h"
-
-#include <math.h>
-#include <stdio.h>
-
-#include "kernels/portable_math.h"
-
-#define MAX_VOCABULARY (1 << 22)
-#define NAME_BYTES 64
-
-typedef struct Loader
-{
-	Model *model;
-	const Gguf *gguf;
-	InferError *err;
-	bool *used; /* for each tensor of the file */
-	int layer;	/* -1 outside the layers */
-	char name[NAME_BYTES];
-} Loader;
-
-static const GgufTensor *
-find_tensor(Loader *loader, const char *stem, const char *suffix)
-{
-	if (loader->layer < 0)
-		(void) snprintf(loader->name, NAME_BYTES, "%s.%s", stem, suffix);
-	else
-		(void) snprintf(loader->name, NAME_BYTES, "blk.%d.%s.%s", loader->layer, stem, suffix);
-	return gguf_find_tensor(loader->gguf, loader->name);
-}
-
-/* Checks the tensor that find_tensor() has just given, and marks it as used. */
-static bool
-claim_tensor(Loader *loader, const GgufTensor *tensor, int columns, int rows)
-{
-	const uint64_t shape[GGUF_MAX_DIMENSIONS] = {columns, rows, 1, 1};
-
-	if (tensor == NULL)
-		return gguf_corrupt(loader->err, "Tensor \"%s\" is missing.", loader->name);
-	if (!kernels_support(tensor->type))
-	{
-		infer_fail(loader->err, INFER_ERR_UNSUPPORTED, "tensor type %s is not supported",
-				   tensor_type_info(tensor->type)->name);
-		infer_detail(loader->err, "Tensor \"%s\" has that type.", loader->name);
-		return infer_hint(loader->err, GGUF_TYPE_HINT);
-	}
-	if (memcmp(tensor->shape, shape, sizeof shape) != 0)
-		return gguf_corrupt(loader->err, "Tensor \"%s\" does not have %d rows of %d.", loader->name,
-							rows, columns);
-	loader->used[tensor - loader->gguf->tensors] = true;
-	return true;
-}
+#include "model/loader.h"
 
 static bool
-load_vector(Loader *loader, const char *stem, const char *suffix, int size, const float **out)
-{
-	const GgufTensor *tensor = find_tensor(loader, stem, suffix);
-	float *copy;
-
-	if (!claim_tensor(loader, tensor, size, 1))
-		return false;
-	copy = arena_alloc(&loader->model->arena, ROUND_UP((size_t) size, BLOCK_SIZE), sizeof(float),
-					   loader->err);
-	if (copy == NULL)
-		return false;
-	kernels_dequantize(tensor->type, tensor->data, size, copy);
-	*out = copy;
-	return true;
-}
-
-static bool
-load_optional_vector(Loader *loader, const char *stem, const char *suffix, int size,
-					 const float **out)
-{
-	return find_tensor(loader, stem, suffix) == NULL ||
-		   load_vector(loader, stem, suffix, size, out);
-}
-
-static bool
-load_matrix(Loader *loader, const char *stem, int columns, int rows, Matrix *out)
-{
-	const GgufTensor *tensor = find_tensor(loader, stem, "weight");
-
-	if (!claim_tensor(loader, tensor, columns, rows))
-		return false;
-	*out = (Matrix){
-		.data = tensor->data,
-		.type = tensor->type,
-		.rows = rows,
-		.columns = columns,
-		.row_bytes = tensor_row_bytes(tensor->type, columns),
-	};
-	return true;
-}
-
-static bool
-load_linear(Loader *loader, const char *stem, int columns, int rows, Matrix *out)
-{
-	return load_matrix(loader, stem, columns, rows, out) &&
-		   load_optional_vector(loader, stem, "bias", rows, &out->bias);
-}
-
-static bool
-load_layer(Loader *loader, Layer *layer)
+load_norm(Loader *loader, const char *stem, Norm *out)
 {
 	const ModelConfig *config = &loader->model->config;
-	int width = config->width;
+
+	return load_vector(loader, stem, "weight", config->width, &out->weights) &&
+		   (!config->architecture->layer_norm ||
+			load_vector(loader, stem, "bias", config->width, &out->bias));
+}
+
+/* A norm that ends a branch on the stream serves as the one that starts the next. */
+static bool
+load_layer_norms(Loader *loader, Layer *layer)
+{
+	Model *model = loader->model;
+	NormPlacement placement = model->config.architecture->norms;
+	bool is_last = layer->index == model->config.nlayers - 1;
+
+	if (placement == NORMS_ON_STREAM)
+		return load_norm(loader, "attn_output_norm", &layer->ffn_norm) &&
+			   load_norm(loader, "layer_output_norm",
+						 is_last ? &model->output_norm : &layer[1].attention_norm);
+	if (!load_norm(loader, "attn_norm", &layer->attention_norm) ||
+		(placement != NORMS_SHARED && !load_norm(loader, "ffn_norm", &layer->ffn_norm)))
+		return false;
+	return placement != NORMS_AROUND ||
+		   (load_norm(loader, "post_attention_norm", &layer->attention_post_norm) &&
+			load_norm(loader, "post_ffw_norm", &layer->ffn_post_norm));
+}
+
+static bool
+load_qkv(Loader *loader, Layer *layer)
+{
+	const ModelConfig *config = &loader->model->config;
 	int query_width = config->nheads * config->head_size;
 	int kv_width = config->nkv_heads * config->head_size;
 
-	return load_vector(loader, "attn_norm", "weight", width, &layer->attention_norm) &&
-		   load_linear(loader, "attn_q", width, query_width, &layer->query) &&
-		   load_linear(loader, "attn_k", width, kv_width, &layer->key) &&
-		   load_linear(loader, "attn_v", width, kv_width, &layer->value) &&
-		   load_linear(loader, "attn_output", query_width, width, &layer->attention_output) &&
-		   load_vector(loader, "ffn_norm", "weight", width, &layer->ffn_norm) &&
-		   load_linear(loader, "ffn_gate", width, config->ffn_width, &layer->gate) &&
-		   load_linear(loader, "ffn_up", width, config->ffn_width, &layer->up) &&
-		   load_linear(loader, "ffn_down", config->ffn_width, width, &layer->down);
+	if (loader_find(loader, "attn_qkv", "weight") != NULL)
+		return load_linear(loader, "attn_qkv", config->width, query_width + 2 * kv_width,
+						   &layer->value) &&
+			   loader_split(loader, &layer->value, query_width, &layer->query) &&
+			   loader_split(loader, &layer->value, kv_width, &layer->key);
+	return load_linear(loader, "attn_q", config->width, query_width, &layer->query) &&
+		   load_linear(loader, "attn_k", config->width, kv_width, &layer->key) &&
+		   load_linear(loader, "attn_v", config->width, kv_width, &layer->value);
 }
 
 static bool
-load_layers(Loader *loader)
+load_attention(Loader *loader, Layer *layer)
+{
+	const ModelConfig *config = &loader->model->config;
+	int size = config->head_size;
+
+	if (!load_qkv(loader, layer) || !load_linear(loader, "attn_output", config->nheads * size,
+												 config->width, &layer->attention_output))
+		return false;
+	return !config->architecture->qk_norm ||
+		   (load_vector(loader, "attn_q_norm", "weight", size, &layer->query_norm.weights) &&
+			load_vector(loader, "attn_k_norm", "weight", size, &layer->key_norm.weights));
+}
+
+static bool
+load_feed_forward(Loader *loader, Layer *layer)
+{
+	const Architecture *architecture = loader->model->config.architecture;
+	int width = loader->model->config.width;
+	int ffn_width = loader->model->config.ffn_width;
+
+	if (!load_linear(loader, "ffn_down", ffn_width, width, &layer->down))
+		return false;
+	if (architecture->fused_gate)
+		return load_linear(loader, "ffn_up", width, 2 * ffn_width, &layer->up) &&
+			   loader_split(loader, &layer->up, ffn_width, &layer->gate);
+	return load_linear(loader, "ffn_up", width, ffn_width, &layer->up) &&
+		   (architecture->ungated || load_linear(loader, "ffn_gate", width, ffn_width, &layer->gate));
+}
+
+static bool
+load_layer(Loader *loader, int index)
+{
+	const ModelConfig *config = &loader->model->config;
+	Layer *layer = &loader->model->layers[index];
+	bool is_local = config->slides[index] && config->rope.local_base > 0;
+
+	loader->layer = layer->index = index;
+	layer->window = config->slides[index] ? config->window : 0;
+	layer->rope = !config->rotates[index] ? ROPE_NONE : is_local ? ROPE_LOCAL : ROPE_GLOBAL;
+	if (!load_layer_norms(loader, layer) || !load_attention(loader, layer) ||
+		!load_feed_forward(loader, layer))
+		return false;
+	layer->attention_output.scale = layer->down.scale = config->residual_scale;
+	return true;
+}
+
+/* The height of the tokens' table is the vocabulary's size. */
+static bool
+load_embedding(Loader *loader)
+{
+	ModelConfig *config = &loader->model->config;
+	Embedding *embedding = &loader->model->embedding;
+
+	if (!load_table(loader, "token_embd", 1, &embedding->tokens))
+		return false;
+	config->vocabulary = embedding->tokens.rows;
+	embedding->tokens.scale = config->embedding_scale;
+	if (config->architecture->learned_positions &&
+		!load_table(loader, "position_embd", config->context_length, &embedding->positions))
+		return false;
+	return !config->architecture->is_encoder ||
+		   loader_find(loader, "token_types", "weight") == NULL ||
+		   load_table(loader, "token_types", 1, &embedding->segments);
+}
+
+static bool
+load_outer_norm(Loader *loader)
 {
 	Model *model = loader->model;
 
-	model->layers = arena_alloc(&model->arena, model->config.nlayers, sizeof(Layer), loader->err);
-	if (model->layers == NULL)
+	if (model->config.architecture->norms == NORMS_ON_STREAM)
+		return load_norm(loader, "token_embd_norm", &model->layers[0].attention_norm);
+	return load_norm(loader, "output_norm", &model->output_norm);
+}
+
+/* The embedding serves as the head if there is no other. */
+static bool
+load_head(Loader *loader)
+{
+	Model *model = loader->model;
+	const ModelConfig *config = &model->config;
+	Matrix head = model->embedding.tokens;
+
+	if (!config->architecture->is_encoder && loader_find(loader, "output", "weight") != NULL &&
+		!load_linear(loader, "output", config->width, config->vocabulary, &head))
 		return false;
-	for (loader->layer = 0; loader->layer < model->config.nlayers; loader->layer++)
-		if (!load_layer(loader, &model->layers[loader->layer]))
+	head.scale = 1 / config->logit_divisor;
+	if (!config->is_for_embedding)
+		model->head = head;
+	return true;
+}
+
+static bool
+load_tensors(Loader *loader)
+{
+	Model *model = loader->model;
+
+	if ((loader->used = arena_alloc(&model->arena, loader->gguf->ntensors, sizeof(bool),
+									loader->err)) == NULL ||
+		(model->layers = arena_alloc(&model->arena, model->config.nlayers, sizeof(Layer),
+									 loader->err)) == NULL ||
+		!load_embedding(loader) || !load_outer_norm(loader) || !load_head(loader) ||
+		!load_ropes(loader))
+		return false;
+	for (int index = 0; index < model->config.nlayers; index++)
+		if (!load_layer(loader, index))
 			return false;
-	loader->layer = -1;
-	return true;
-}
-
-/* The embedding's height is the vocabulary's size.  It serves as the head if there is no other. */
-static bool
-load_ends(Loader *loader)
-{
-	Model *model = loader->model;
-	ModelConfig *config = &model->config;
-	const GgufTensor *embedding = find_tensor(loader, "token_embd", "weight");
-
-	if (embedding != NULL)
-		config->vocabulary = (int) MAX_OF(MIN_OF(embedding->shape[1], MAX_VOCABULARY), 1);
-	if (!load_matrix(loader, "token_embd", config->width, config->vocabulary, &model->embedding) ||
-		!load_vector(loader, "output_norm", "weight", config->width, &model->output_norm))
-		return false;
-	model->head = model->embedding;
-	return find_tensor(loader, "output", "weight") == NULL ||
-		   load_linear(loader, "output", config->width, config->vocabulary, &model->head);
-}
-
-static bool
-load_rope(Loader *loader)
-{
-	Model *model = loader->model;
-	int npairs = model->config.rope_size / 2;
-	double *turns = arena_alloc(&model->arena, npairs, sizeof(double), loader->err);
-	double log_base = portable_log2(model->config.rope_base);
-	const float *divisors = NULL;
-
-	if (turns == NULL || !load_optional_vector(loader, "rope_freqs", "weight", npairs, &divisors))
-		return false;
-	for (int pair = 0; pair < npairs; pair++)
-	{
-		double divisor = (double) model->config.rope_scale * (divisors ? divisors[pair] : 1);
-
-		turns[pair] = portable_exp2(-log_base * pair / npairs) / divisor / (2 * PORTABLE_PI);
-		if (!isfinite(turns[pair]))
-			return gguf_corrupt(loader->err, "Its RoPE frequencies are not finite.");
-	}
-	model->rope_turns = turns;
-	return true;
-}
-
-static bool
-check_all_used(const Loader *loader)
-{
-	for (size_t i = 0; i < loader->gguf->ntensors; i++)
-		if (!loader->used[i])
-		{
-			infer_fail(loader->err, INFER_ERR_UNSUPPORTED, "tensor \"%.*s\" is not supported",
-					   SLICE_ARGS(loader->gguf->tensors[i].name));
-			infer_detail(loader->err, "The %s architecture has no use for it.",
-						 loader->model->config.architecture->name);
-			return infer_hint(loader->err, "Use a model of that architecture with no additions.");
-		}
-	return true;
+	return loader_check_all_used(loader);
 }
 
 bool
 model_load(Model *model, const Gguf *gguf, InferError *err)
 {
-	Loader loader = {.model = model, .gguf = gguf, .err = err, .layer = -1};
+	Loader loader = {.model = model, .gguf = gguf, .err = err, .layer = OUTSIDE_LAYERS};
 
 	*model = (Model){0};
-	if (model_read_config(&model->config, gguf, err) &&
-		(loader.used = arena_alloc(&model->arena, gguf->ntensors, sizeof(bool), err)) != NULL &&
-		load_ends(&loader) && load_layers(&loader) && load_rope(&loader) && check_all_used(&loader))
+	if (model_read_config(&model->config, gguf, err) && load_tensors(&loader))
 		return true;
 	model_free(model);
 	return false;

@@ -1,82 +1,93 @@
 /*
  * model.h
- *		A model's shape and weights, checked against each other.
+ *		A model's weights, checked against its shape.
  *
  * Its matrices point into its Gguf, which must outlive it.  Its vectors are copies, padded with
- * zeros to a whole number of blocks.  It never changes once loaded.
+ * zeros to a whole number of blocks.  A part that a model lacks is zeroed.  It never changes once
+ * a back end has it.
  */
 #ifndef INFER_MODEL_H
 #define INFER_MODEL_H
 
 #include "base/arena.h"
-#include "kernels/kernels.h"
-#include "model/gguf.h"
-
-#define MODEL_MAX_HEAD_SIZE 512
-
-/* How a family of models differs from the others.  The forward pass has no other case. */
-typedef struct Architecture
-{
-	const char *name; /* general.architecture, and the prefix of its keys */
-	RopeStyle rope_style;
-} Architecture;
-
-typedef struct ModelConfig
-{
-	const Architecture *architecture;
-	int nlayers;
-	int width;
-	int ffn_width;
-	int nheads;
-	int nkv_heads;
-	int head_size;
-	int rope_size; /* the dimensions of a head that turn */
-	int vocabulary;
-	int context_length; /* that it was trained for */
-	float norm_epsilon;
-	float rope_base;
-	float rope_scale; /* positions are divided by this */
-} ModelConfig;
+#include "model/config.h"
 
 typedef struct Matrix
 {
 	const char *data;
 	const float *bias; /* one for each row, or NULL */
+	float scale;	   /* of each output, with its bias */
 	TensorType type;
 	int rows;
 	int columns;
 	size_t row_bytes;
 } Matrix;
 
+typedef struct Norm
+{
+	const float *weights;
+	const float *bias;
+} Norm;
+
+typedef struct Embedding
+{
+	Matrix tokens;
+	Matrix segments; /* a text is all of segment 0 */
+	Matrix positions;
+} Embedding;
+
+typedef enum RopeKind
+{
+	ROPE_GLOBAL,
+	ROPE_LOCAL, /* only beside the first */
+	ROPE_KINDS,
+	ROPE_NONE = ROPE_KINDS
+} RopeKind;
+
+typedef struct Rope
+{
+	const double *turns;	   /* for each pair of dimensions, full turns per position */
+	const double *short_turns; /* longrope's, for a context within the original one */
+	double magnitude;
+} Rope;
+
 typedef struct Layer
 {
-	const float *attention_norm;
+	int index;
+	int window; /* 0 for none */
+	RopeKind rope;
+
+	Norm attention_norm;
 	Matrix query;
 	Matrix key;
 	Matrix value;
+	Norm query_norm;
+	Norm key_norm;
 	Matrix attention_output;
-	const float *ffn_norm;
+	Norm attention_post_norm;
+
+	Norm ffn_norm;
 	Matrix gate;
 	Matrix up;
 	Matrix down;
+	Norm ffn_post_norm;
 } Layer;
 
 typedef struct Model
 {
 	ModelConfig config;
-	Matrix embedding;
+	Embedding embedding;
+	Rope ropes[ROPE_KINDS];
 	Layer *layers;
-	const float *output_norm;
+	Norm output_norm;
 	Matrix head;
-	const double *rope_turns; /* for each pair of dimensions, full turns per position */
 	Arena arena;
 } Model;
 
-/* Reads the keys alone, so it leaves the vocabulary's size at 0. */
-extern bool model_read_config(ModelConfig *config, const Gguf *gguf, InferError *err);
-
 /* Fails, naming the cause, unless we can run the file.  Reads none of the matrices. */
 extern bool model_load(Model *model, const Gguf *gguf, InferError *err);
+/* Promises that no sequence will be longer.  That can change the answers: see Rope. */
+extern void model_limit_context(Model *model, int context_length);
 /* Safe on a zeroed Model, which is what a failed load leaves. */
 extern void model_free(Model *model);
 

@@ -141,7 +141,9 @@ some_weighting(const Operands *o)
 ROW_CASE(try_add, 8, kernels->add(o.x, o.y, o.n))
 ROW_CASE(try_scale, 8, kernels->scale(o.x, o.z[0], o.n))
 ROW_CASE(try_rms_norm, 12, kernels->rms_norm(o.y, o.z, o.n, o.n - 3, 1e-5f, o.x))
-ROW_CASE(try_silu_gate, 8, kernels->silu_gate(o.x, o.y, o.n))
+ROW_CASE(try_center, 12, kernels->center(o.y, o.n, o.n - 19, o.x))
+ROW_CASE(try_activate, 8, kernels->activate[trial->variant](o.x, o.n % 64 ? o.y : NULL, o.n))
+ROW_CASE(try_soft_cap, 10, kernels->soft_cap(o.x, 30, o.n))
 ROW_CASE(try_rotate, 0,
 		 kernels->rotate[trial->variant](o.x, o.y, o.z,
 										 o.n - 2 * (int) random_below(&trial->seed, 16)))
@@ -221,7 +223,7 @@ typedef struct Case
 
 static const Case cases[] = {
 	CASE(quantize),	 CASE(product),		 CASE(add),		   CASE(scale),	  CASE(rms_norm),
-	CASE(silu_gate), CASE(rotate),		 CASE(narrow),	   CASE(widen),	  CASE(attend),
+	CASE(center), CASE(activate), CASE(soft_cap), CASE(rotate),		 CASE(narrow),	   CASE(widen),	  CASE(attend),
 	CASE(argmax),	 CASE(total_weight), CASE(keep_above), CASE(perturb),
 };
 

@@ -192,7 +192,7 @@ my @refusals = (
 	[
 		qr/architecture "LlamaForTokenClassification"/,
 		{ architectures => ['LlamaForTokenClassification'] } ],
-	[ qr/RoPE scaling "yarn" is not supported/, { rope_scaling => { rope_type => 'yarn' } } ],
+	[ qr/RoPE scaling "dynamic" is not supported/, { rope_scaling => { rope_type => 'dynamic' } } ],
 	[ qr/partial_rotary_factor "0.5"/,    { partial_rotary_factor => 0.5 } ],
 	[ qr/activation function "gelu"/,     { hidden_act            => 'gelu' } ],
 	[ qr/quantization method "awq"/,      { quantization_config   => { quant_method => 'awq' } } ],

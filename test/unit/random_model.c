@@ -14,8 +14,6 @@
 #define LAYERS 2
 #define TOKEN_NORMAL 1
 #define TOKEN_CONTROL 3
-#define TEMPLATE \
-	"{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}<|turn|>"
 
 const RandomModel small_model = {TENSOR_Q8_0, TENSOR_Q8_0, 64, 96, 4, 2, 24, .biases = true};
 
@@ -168,7 +166,7 @@ add_vocabulary(GgufWriter *writer)
 	gguf_put_array(writer, "tokenizer.ggml.token_type", GGUF_INT32, types, RANDOM_VOCABULARY);
 	gguf_put_array(writer, "tokenizer.ggml.merges", GGUF_STRING, &(Slice){"a b", 3}, 1);
 	gguf_put_uint32(writer, "tokenizer.ggml.eos_token_id", RANDOM_END_TOKEN);
-	gguf_put_string(writer, "tokenizer.chat_template", slice_of(TEMPLATE));
+	gguf_put_string(writer, "tokenizer.chat_template", slice_of(RANDOM_TEMPLATE));
 }
 
 void

@@ -11,6 +11,8 @@
 #define RANDOM_VOCABULARY 259 /* the bytes, in order, and three control tokens */
 #define RANDOM_END_TOKEN 256
 #define RANDOM_CONTEXT 400
+#define RANDOM_TEMPLATE \
+	"{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}<|turn|>"
 
 typedef struct RandomModel
 {

@@ -1,18 +1,18 @@
 /*
  * test_forward.c
- *		Logit bits do not depend on the kernel level, the threads, the chunks or the batch mates.
+ *		The bits of logits and of pooled states do not depend on the kernel level, the threads, the
+ *		chunks or the batch mates.
  */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "model/cpu/cpu.h"
 #include "test/kernels/levels.h"
-#include "test/unit/random_model.h"
+#include "test/unit/family_model.h"
+#include "test/unit/runner.h"
 
-#define MAX_MATES 5
-#define MAX_PAGES 5
+#define MAX_MATES (RUNNER_SEQUENCES - 1)
+#define MAX_WIDTH 576
 
 typedef struct Subject
 {
@@ -34,29 +34,34 @@ typedef struct Setting
 typedef struct Run
 {
 	const Subject *subject;
-	Backend *backend;
-	int32_t pages[1 + MAX_MATES][MAX_PAGES];
+	Runner runner;
 	int computed[1 + MAX_MATES];
 	Batch batch;
 	uint64_t seed;
 	ByteBuffer logits;
+	float sums[1 + MAX_MATES][MAX_WIDTH]; /* of some rows' states */
 } Run;
 
 static void
 add_rows(Run *run, int sequence, int count)
 {
 	const Subject *subject = run->subject;
+	const ModelConfig *config = &subject->model->config;
 	Batch *batch = &run->batch;
-	const int32_t *pages = run->pages[sequence];
 
+	if (config->architecture->is_encoder)
+		count = sequence == 0 ? subject->ntokens : count * 4;
 	for (int i = 0; i < count && run->computed[sequence] < subject->ntokens; i++)
 	{
 		int at = run->computed[sequence]++;
-		int token = (at * 7919 + sequence * 131) % subject->model->config.vocabulary;
+		int token = (at * 7919 + sequence * 131) % config->vocabulary;
+		bool picked = at % subject->pick_every == 0 || at == subject->ntokens - 1;
 
-		if (at % subject->pick_every == 0 || at == subject->ntokens - 1)
+		if (picked && !config->is_for_embedding)
 			batch->picks[batch->npicks++] = (Pick){.row = batch->nrows};
-		batch->rows[batch->nrows++] = (BatchRow){token, at, {pages, pages}};
+		else if (at % 5 == 1 || config->is_for_embedding)
+			batch->picks[batch->npicks++] = (Pick){.row = batch->nrows, .state = run->sums[sequence]};
+		batch->rows[batch->nrows++] = runner_row(&run->runner, sequence, token, at);
 	}
 }
 
@@ -65,7 +70,9 @@ static void
 run_step(Run *run, const Setting *setting)
 {
 	const Model *model = run->subject->model;
+	Backend *backend = run->runner.backend;
 	Batch *batch = &run->batch;
+	int nlogits = 0;
 	InferError err;
 
 	batch->nrows = batch->npicks = 0;
@@ -75,39 +82,33 @@ run_step(Run *run, const Setting *setting)
 
 		add_rows(run, sequence, sequence == 0 ? setting->chunk : (int) random_below(&run->seed, 6));
 	}
-	model_forward(model, run->backend, batch);
-	for (int i = 0; i < batch->npicks; i++)
-		if (batch->rows[batch->picks[i].row].pages[KV_STORED] == run->pages[0])
-			assert_true(buffer_append(&run->logits, run->backend->ops->logits(run->backend, i),
-									  model->config.vocabulary * sizeof(float), &err));
+	assert_true(batch->nrows <= backend->max_rows && batch->npicks <= backend->max_picks);
+	model_forward(model, backend, batch);
+	for (const Pick *pick = batch->picks; pick < batch->picks + batch->npicks; pick++)
+	{
+		const float *logits = pick->state == NULL ? backend->ops->logits(backend, nlogits++) : NULL;
+
+		if (logits != NULL && batch->rows[pick->row].pages[KV_STORED] == run->runner.pages[0])
+			assert_true(
+				buffer_append(&run->logits, logits, model->config.vocabulary * sizeof(float), &err));
+	}
 }
 
+/* The sum of the states follows them. */
 static ByteBuffer
 compute_logits(const Subject *subject, Setting setting)
 {
 	static Run run;
-	KvLayout layout = kv_layout(&subject->model->config, subject->kv_type, subject->window);
-	int npages = (1 + MAX_MATES) * MAX_PAGES;
-	KvMemory memory;
 	InferError err;
-	Pool *pool = pool_create(setting.threads, &err);
 
 	run = (Run){.subject = subject, .seed = setting.chunk};
-	for (int i = 0; i < npages; i++)
-		run.pages[i / MAX_PAGES][i % MAX_PAGES] = (i * 7 + setting.chunk) % npages;
-	for (int tier = 0; tier < KV_TIERS; tier++)
-	{
-		memory.page_stride[tier] = layout.page_bytes[tier];
-		assert_non_null(memory.pages[tier] = infer_alloc(npages, layout.page_bytes[tier], &err));
-	}
-	run.backend = cpu_backend_create(subject->model, setting.kernels, pool, &layout, &memory, &err);
-	assert_non_null(run.backend);
+	runner_open(&run.runner, subject->model, setting.kernels, setting.threads, subject->kv_type,
+				subject->window, setting.chunk);
 	while (run.computed[0] < subject->ntokens)
 		run_step(&run, &setting);
-	run.backend->ops->free(run.backend);
-	pool_free(pool);
-	for (int tier = 0; tier < KV_TIERS; tier++)
-		infer_free(memory.pages[tier]);
+	runner_close(&run.runner);
+	assert_true(buffer_append(&run.logits, run.sums[0], subject->model->config.width * sizeof(float),
+							  &err));
 	return run.logits;
 }
 
@@ -130,27 +131,26 @@ baseline(const Subject *subject, Setting setting)
 	const float *values = (const float *) logits.data;
 	size_t count = logits.len / sizeof(float);
 
-	assert_true(count > (size_t) subject->model->config.vocabulary);
 	for (size_t i = 0; i < count; i++)
 		assert_true(isfinite(values[i]));
-	assert_true(values[0] != values[1] &&
-				values[0] != values[count - subject->model->config.vocabulary]);
+	assert_true(values[0] != values[1]);
+	if (!subject->model->config.is_for_embedding)
+		assert_true(values[0] != values[subject->model->config.vocabulary]);
 	return logits;
 }
 
+/* Closes the file. */
 static void
-check_random_model(const RandomModel *shape, KvType kv_type, int window)
+check_small_model(Gguf *gguf, int ntokens, KvType kv_type, int window)
 {
 	Kernels levels[MAX_LEVELS];
 	int nlevels = available_levels(levels);
-	Gguf gguf;
 	Model model;
-	Subject subject = {&model, kv_type, window, 150, 7};
+	Subject subject = {&model, kv_type, window, ntokens, 7};
 	ByteBuffer expected;
 	InferError err;
 
-	open_random_model(shape, &gguf);
-	assert_true(model_load(&model, &gguf, &err));
+	assert_true(model_load(&model, gguf, &err));
 	expected = baseline(&subject, (Setting){&levels[0], 1, 1, 0});
 	for (int level = 0; level < nlevels; level++)
 		expect_same(&subject, &expected, (Setting){&levels[level], 2, 150, 0});
@@ -162,7 +162,39 @@ check_random_model(const RandomModel *shape, KvType kv_type, int window)
 	}
 	buffer_free(&expected);
 	model_free(&model);
-	gguf_close(&gguf);
+	gguf_close(gguf);
+}
+
+static void
+check_random_model(const RandomModel *shape, KvType kv_type, int window)
+{
+	Gguf gguf;
+
+	open_random_model(shape, &gguf);
+	check_small_model(&gguf, 150, kv_type, window);
+}
+
+static void
+every_family(void **state)
+{
+	const Json *fixtures = family_fixtures();
+
+	for (size_t i = 0; i < fixtures->count; i++)
+	{
+		Gguf gguf;
+
+		open_family_model(&fixtures->items[i], i % 4 == 1 ? "f16" : "q8_0", &gguf);
+		check_small_model(&gguf, 90, i % KV_TYPES, 32);
+	}
+}
+
+static void
+an_encoder_with_more_than_an_ordinary_step(void **state)
+{
+	Gguf gguf;
+
+	open_family_model(json_get(family_fixtures(), "bert"), "q8_0", &gguf);
+	check_small_model(&gguf, BATCH_CAPACITY - MAX_MATES * 20, KV_F16, 0);
 }
 
 static void
@@ -234,6 +266,8 @@ main(void)
 		cmocka_unit_test(quantized_weights),
 		cmocka_unit_test(float_weights_of_awkward_sizes),
 		cmocka_unit_test(quantized_caches),
+		cmocka_unit_test(every_family),
+		cmocka_unit_test(an_encoder_with_more_than_an_ordinary_step),
 		cmocka_unit_test(a_real_model),
 	};
 

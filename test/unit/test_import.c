@@ -2,92 +2,19 @@
  * test_import.c
  *		A whole import, with each allocation failed and each chance to cancel taken in turn.
  */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 #include "base/alloc.h"
 #include "import/import.h"
-#include "scratch_folder.h"
-
-#define WIDTH 32
-#define VOCABULARY 256
+#include "test/unit/family_model.h"
 
 static int countdown;
 static bool keep_failing;
 
-static Slice
-tokenizer_json(void)
-{
-	static char text[8192];
-	FILE *out = fmemopen(text, sizeof text, "w");
-	int spare = 256;
-
-	(void) fputs("{\"pre_tokenizer\":{\"type\":\"ByteLevel\"},\"model\":{\"merges\":[],\"vocab\":",
-				 out);
-	for (int byte = 0; byte < VOCABULARY; byte++)
-	{
-		bool visible = (byte > ' ' && byte < 127) || (byte > 160 && byte != 173);
-
-		(void) fprintf(out, "%c\"\\u%04x\":%d", byte ? ',' : '{', visible ? byte : spare++, byte);
-	}
-	(void) fputs("}}}", out);
-	(void) fclose(out);
-	return slice_of(text);
-}
-
 static void
-write_weights(const ScratchFolder *scratch)
+write_model(const ScratchFolder *scratch, const char *name)
 {
-	static const char *const names[] = {
-		"embed_tokens",
-		"norm",
-		"layers.0.input_layernorm",
-		"layers.0.post_attention_layernorm",
-		"layers.0.self_attn.q_proj",
-		"layers.0.self_attn.k_proj",
-		"layers.0.self_attn.v_proj",
-		"layers.0.self_attn.o_proj",
-		"layers.0.mlp.gate_proj",
-		"layers.0.mlp.up_proj",
-		"layers.0.mlp.down_proj",
-	};
-	char header[2048];
-	FILE *out = fmemopen(header, sizeof header, "w");
-	size_t end = 0;
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-	{
-		size_t rows = i == 0 ? VOCABULARY : WIDTH;
-		size_t begin = end;
-
-		(void) fprintf(out, "%c\"model.%s.weight\":{\"dtype\":\"F16\",\"shape\":[%zu",
-					   i ? ',' : '{', names[i], rows);
-		end += rows * sizeof(uint16_t) * (strstr(names[i], "norm") ? 1 : WIDTH);
-		if (!strstr(names[i], "norm"))
-			(void) fprintf(out, ",%d", WIDTH);
-		(void) fprintf(out, "],\"data_offsets\":[%zu,%zu]}", begin, end);
-	}
-	(void) fputc('}', out);
-	(void) fclose(out);
-	scratch_folder_write_safetensors(scratch, "model.safetensors", slice_of(header), end);
-}
-
-static void
-write_model(const ScratchFolder *scratch)
-{
-	scratch_folder_write(scratch, "config.json",
-						 slice_of("{\"model_type\":\"llama\",\"num_hidden_layers\":1,"
-								  "\"hidden_size\":32,\"intermediate_size\":32,"
-								  "\"num_attention_heads\":2,\"vocab_size\":256}"));
-	scratch_folder_write(scratch, "tokenizer.json", tokenizer_json());
-	scratch_folder_write(scratch, "chat_template.jinja", slice_of("{{ messages }}"));
-	write_weights(scratch);
+	write_family_folder(json_get(family_fixtures(), name), scratch);
 }
 
 static bool
@@ -159,7 +86,7 @@ sweep(const ScratchFolder *scratch, Progress progress, InferErrorCode expected)
 static void
 survives_failed_allocations(void **state)
 {
-	write_model(*state);
+	write_model(*state, "fp8-blocks");
 	infer_alloc_hook = may_allocate;
 	for (int i = 0; i < 2; i++)
 	{
@@ -172,7 +99,7 @@ survives_failed_allocations(void **state)
 static void
 can_be_cancelled_anywhere(void **state)
 {
-	write_model(*state);
+	write_model(*state, "bert");
 	sweep(*state, (Progress){.observe = observe}, INFER_ERR_IO);
 }
 

@@ -36,7 +36,7 @@ opens(const ScratchFolder *scratch, InferError *err)
 		const Safetensor *tensor = &set.tensors[i];
 
 		assert_int_equal(tensor->bytes,
-						 tensor->rows * tensor_row_bytes(tensor->type, tensor->columns));
+						 tensor->rows * tensor->columns * tensor->dtype->bytes);
 		assert_true(tensor->offset + tensor->bytes <= tensor->file->size);
 	}
 	safetensors_close(&set);
@@ -66,7 +66,7 @@ reads_a_sound_file(void **state)
 	assert_true(safetensors_open(&set, &folder, &err));
 	assert_int_equal(set.count, 3);
 	assert_non_null(tensor = safetensors_find(&set, "z"));
-	assert_true(tensor->type == TENSOR_BF16 && tensor->rows == 3 && tensor->columns == 2);
+	assert_true(tensor->dtype == dtype_named(slice_of("BF16")) && tensor->rows == 3 && tensor->columns == 2);
 	assert_non_null(tensor = safetensors_find(&set, "b"));
 	assert_int_equal(tensor->offset, 8 + strlen(sound) + 12);
 	assert_null(safetensors_find(&set, "__metadata__"));
@@ -81,7 +81,7 @@ refuses_malformed_headers(void **state)
 		{"", "not valid JSON"},
 		{"[1]", "lists no tensors"},
 		{"{\"a\":1}", "has no type"},
-		{ONLY("F8_E4M3", "8", "0,8"), "of type F8_E4M3"},
+		{ONLY("F8_E5M2", "8", "0,8"), "of type F8_E5M2"},
 		{ONLY("F32", "3", "0,8"), "do not agree"},
 		{ONLY("F32", "-1,-2", "0,8"), "do not agree"},
 		{ONLY("F32", "2.5", "0,8"), "do not agree"},

@@ -15,7 +15,7 @@
 typedef struct Pass
 {
 	const Cpu *cpu;
-	int layer;
+	const Layer *layer;
 	int band_rows;
 	int nbands;
 } Pass;
@@ -23,12 +23,13 @@ typedef struct Pass
 typedef struct Band
 {
 	const Cpu *cpu;
-	int layer;
+	const Layer *layer;
 	int kv_head;
 	int first;
 	int end;
 	int group; /* query heads in each row */
-	int npages;
+	int first_page; /* that any of its rows sees */
+	int end_page;
 } Band;
 
 /* Consecutive rows of a band that read the same tile. */
@@ -42,7 +43,7 @@ typedef struct Run
 } Run;
 
 static void
-run_bands(Cpu *cpu, int layer, PoolTask task)
+run_bands(Cpu *cpu, const Layer *layer, PoolTask task)
 {
 	int nkv_heads = cpu->config->nkv_heads;
 	int most = BAND_QUERIES / (cpu->config->nheads / nkv_heads);
@@ -51,6 +52,14 @@ run_bands(Cpu *cpu, int layer, PoolTask task)
 
 	pass.nbands = DIVIDE_UP(cpu->nrows, pass.band_rows);
 	pool_run(cpu->pool, nkv_heads * pass.nbands, task, &pass);
+}
+
+static int
+first_key(const Band *band, int row)
+{
+	int window = band->layer->window;
+
+	return window > 0 ? MAX_OF(band->cpu->rows[row].position - window + 1, 0) : 0;
 }
 
 static Band
@@ -63,11 +72,15 @@ band_of_task(const Pass *pass, int task)
 		.kv_head = task / pass->nbands,
 		.first = task % pass->nbands * pass->band_rows,
 		.group = cpu->config->nheads / cpu->config->nkv_heads,
+		.first_page = INT32_MAX,
 	};
 
 	band.end = MIN_OF(band.first + pass->band_rows, cpu->nrows);
 	for (int row = band.first; row < band.end; row++)
-		band.npages = MAX_OF(band.npages, cpu->rows[row].position / PAGE_TOKENS + 1);
+	{
+		band.first_page = MIN_OF(band.first_page, first_key(&band, row) / PAGE_TOKENS);
+		band.end_page = MAX_OF(band.end_page, cpu->last_keys[row] / PAGE_TOKENS + 1);
+	}
 	return band;
 }
 
@@ -75,7 +88,8 @@ static char *
 find_tile(const Band *band, int row, KvTier tier, int page)
 {
 	const Cpu *cpu = band->cpu;
-	size_t tile = (size_t) band->layer * cpu->layout.nkv_heads + band->kv_head;
+	size_t layer = cpu->layout.nlayers > 1 ? band->layer->index : 0;
+	size_t tile = layer * cpu->layout.nkv_heads + band->kv_head;
 
 	return cpu->memory.pages[tier] +
 		   cpu->rows[row].pages[tier][page] * cpu->memory.page_stride[tier] +
@@ -92,11 +106,20 @@ take_head(const Cpu *cpu, Rows from, int row, int head, float *out)
 	memset(out + size, 0, (padded((int) size) - size) * sizeof(float));
 }
 
+/* What is done to a query or a key before they meet. */
 static void
-rotate(const Cpu *cpu, int row, float *head)
+norm_and_rotate(const Band *band, int row, const Norm *norm, float *head)
 {
-	cpu->kernels.rotate[cpu->config->architecture->rope_style](
-		head, row_at(cpu->cosines, row), row_at(cpu->sines, row), cpu->config->rope_size);
+	const Cpu *cpu = band->cpu;
+	const ModelConfig *config = cpu->config;
+	RopeKind rope = band->layer->rope;
+
+	if (norm->weights != NULL)
+		cpu->kernels.rms_norm(head, norm->weights, padded(config->head_size), config->head_size,
+							  config->norm_epsilon, head);
+	if (rope != ROPE_NONE)
+		cpu->kernels.rotate[config->architecture->rope_style](
+			head, row_at(cpu->cosines[rope], row), row_at(cpu->sines[rope], row), config->rope_size);
 }
 
 /* A quantized tier is made from the halves too, so a position has one value for each type. */
@@ -131,7 +154,7 @@ store_band(void *pass, int task, int thread)
 	for (int row = band.first; row < band.end; row++)
 	{
 		take_head(cpu, cpu->keys, row, band.kv_head, head);
-		rotate(cpu, row, head);
+		norm_and_rotate(&band, row, &band.layer->key_norm, head);
 		store_head(&band, row, KV_KEYS, head);
 		take_head(cpu, cpu->values, row, band.kv_head, head);
 		store_head(&band, row, KV_VALUES, head);
@@ -139,12 +162,12 @@ store_band(void *pass, int task, int thread)
 }
 
 void
-cpu_store_kv(Cpu *cpu, int layer)
+cpu_store_kv(Cpu *cpu, const Layer *layer)
 {
 	run_bands(cpu, layer, store_band);
 }
 
-/* The run of just this row, whose tile is NULL if the page lies past its position. */
+/* The run of just this row, whose tile is NULL if it sees no key of the page. */
 static Run
 run_of_row(const Band *band, int row, int page)
 {
@@ -152,7 +175,8 @@ run_of_row(const Band *band, int row, int page)
 	Run run = {.page = page, .first = row, .end = row + 1};
 
 	run.tier = page >= kv_first_recent_page(&band->cpu->layout, position) ? KV_RECENT : KV_STORED;
-	if (page <= position / PAGE_TOKENS)
+	if (page >= first_key(band, row) / PAGE_TOKENS &&
+		page <= band->cpu->last_keys[row] / PAGE_TOKENS)
 		run.tile = find_tile(band, row, run.tier, page);
 	return run;
 }
@@ -161,7 +185,7 @@ run_of_row(const Band *band, int row, int page)
 static Run
 next_run(const Band *band, int page, int row)
 {
-	for (; page < band->npages; page++, row = band->first)
+	for (; page < band->end_page; page++, row = band->first)
 		for (; row < band->end; row++)
 		{
 			Run run = run_of_row(band, row, page);
@@ -181,7 +205,7 @@ start_queries(const Band *band, const Scratch *scratch)
 	const Cpu *cpu = band->cpu;
 	size_t size = padded(cpu->config->head_size);
 	size_t count = (size_t) (band->end - band->first) * band->group;
-	float scale = (float) (PORTABLE_LOG2E / sqrt(cpu->config->head_size));
+	float scale = (float) (PORTABLE_LOG2E / cpu->config->score_divisor);
 
 	memset(scratch->outputs, 0, count * size * sizeof(float));
 	for (size_t i = 0; i < count; i++)
@@ -191,10 +215,19 @@ start_queries(const Band *band, const Scratch *scratch)
 
 		take_head(cpu, cpu->queries, row, band->kv_head * band->group + (int) i % band->group,
 				  query);
-		rotate(cpu, row, query);
+		norm_and_rotate(band, row, &band->layer->query_norm, query);
 		cpu->kernels.scale(query, scale, (int) size);
 		scratch->softmax[i] = (Softmax){.exponent = -INFINITY};
 	}
+}
+
+static uint32_t
+visible_keys(const Band *band, int row, int page)
+{
+	int first = MAX_OF(first_key(band, row) - page * PAGE_TOKENS, 0);
+	int last = MIN_OF(band->cpu->last_keys[row] - page * PAGE_TOKENS, PAGE_TOKENS - 1);
+
+	return UINT32_MAX << first & UINT32_MAX >> (PAGE_TOKENS - 1 - last);
 }
 
 static void
@@ -220,10 +253,10 @@ attend_run(const Band *band, const Run *run, const Run *next, const Scratch *scr
 
 	for (int row = run->first; row < run->end; row++)
 	{
-		int last = MIN_OF(cpu->rows[row].position - run->page * PAGE_TOKENS, PAGE_TOKENS - 1);
+		uint32_t visible = visible_keys(band, row, run->page);
 
 		for (int head = 0; head < band->group; head++)
-			softmax++->visible = UINT32_MAX >> (PAGE_TOKENS - 1 - last);
+			softmax++->visible = visible;
 	}
 	cpu->kernels.widen[layout->types[run->tier]](run->tile, layout->head_blocks, KV_KEYS,
 												 scratch->tile);
@@ -255,7 +288,7 @@ attend_band(void *pass, int task, int thread)
 {
 	Band band = band_of_task(pass, task);
 	const Scratch *scratch = &band.cpu->scratch[thread];
-	Run run = next_run(&band, 0, band.first);
+	Run run = next_run(&band, band.first_page, band.first);
 
 	start_queries(&band, scratch);
 	while (run.tile != NULL)
@@ -269,7 +302,7 @@ attend_band(void *pass, int task, int thread)
 }
 
 void
-cpu_attend(Cpu *cpu, int layer)
+cpu_attend(Cpu *cpu, const Layer *layer)
 {
 	run_bands(cpu, layer, attend_band);
 }

@@ -42,8 +42,8 @@ carve_input(Carver *carver, const Cpu *cpu, int columns)
 {
 	Input input = {.columns = padded(columns)};
 
-	input.rows = carve_rows(carver, BATCH_MAX_ROWS, columns);
-	input.blocks = carve(carver, (size_t) input.columns / BLOCK_SIZE * BATCH_MAX_ROWS,
+	input.rows = carve_rows(carver, cpu->backend.max_rows, columns);
+	input.blocks = carve(carver, (size_t) input.columns / BLOCK_SIZE * cpu->backend.max_rows,
 						 cpu->kernels.activation_bytes);
 	return input;
 }
@@ -74,17 +74,22 @@ carve_all(Carver *carver, Cpu *cpu)
 	const ModelConfig *config = cpu->config;
 	int query_width = config->nheads * config->head_size;
 	int kv_width = config->nkv_heads * config->head_size;
+	int nrows = cpu->backend.max_rows;
 
-	cpu->cosines = carve_rows(carver, BATCH_MAX_ROWS, config->rope_size);
-	cpu->sines = carve_rows(carver, BATCH_MAX_ROWS, config->rope_size);
-	cpu->hidden = carve_rows(carver, BATCH_MAX_ROWS, config->width);
-	cpu->queries = carve_rows(carver, BATCH_MAX_ROWS, query_width);
-	cpu->keys = carve_rows(carver, BATCH_MAX_ROWS, kv_width);
-	cpu->values = carve_rows(carver, BATCH_MAX_ROWS, kv_width);
+	for (int kind = 0; kind < ROPE_KINDS; kind++)
+	{
+		cpu->cosines[kind] = carve_rows(carver, nrows, config->rope_size);
+		cpu->sines[kind] = carve_rows(carver, nrows, config->rope_size);
+	}
+	cpu->hidden = carve_rows(carver, nrows, config->width);
+	cpu->branch = carve_rows(carver, nrows, config->width);
+	cpu->queries = carve_rows(carver, nrows, query_width);
+	cpu->keys = carve_rows(carver, nrows, kv_width);
+	cpu->values = carve_rows(carver, nrows, kv_width);
 	cpu->normed = carve_input(carver, cpu, config->width);
 	cpu->attended = carve_input(carver, cpu, query_width);
 	cpu->gated = carve_input(carver, cpu, config->ffn_width);
-	cpu->logits = carve_rows(carver, cpu->backend.max_picks, config->vocabulary);
+	cpu->logits = carve_rows(carver, cpu->backend.max_picks, cpu->model->head.rows);
 	cpu->scratch = carve(carver, pool_size(cpu->pool), sizeof(Scratch));
 	for (int thread = 0; thread < pool_size(cpu->pool); thread++)
 	{
@@ -98,6 +103,8 @@ carve_all(Carver *carver, Cpu *cpu)
 static void
 note_type(Cpu *cpu, const Matrix *matrix)
 {
+	if (matrix->data == NULL)
+		return;
 	cpu->has_float_weights |= tensor_type_is_float(matrix->type);
 	cpu->has_block_weights |= !tensor_type_is_float(matrix->type);
 }
@@ -120,11 +127,12 @@ note_types(Cpu *cpu, const Model *model)
 bool
 cpu_allocate_buffers(Cpu *cpu, const Model *model, InferError *err)
 {
-	int affordable = MAX_LOGITS_BYTES / (int) sizeof(float) / model->config.vocabulary;
+	int affordable = MAX_LOGITS_BYTES / (int) sizeof(float) / MAX_OF(model->head.rows, 1);
 	Carver carver = {0};
 
 	note_types(cpu, model);
-	cpu->backend.max_picks = MIN_OF(MAX_OF(affordable, MIN_PICKS), BATCH_MAX_ROWS);
+	cpu->backend.max_rows = model->config.architecture->is_encoder ? BATCH_CAPACITY : BATCH_MAX_ROWS;
+	cpu->backend.max_picks = MIN_OF(MAX_OF(affordable, MIN_PICKS), cpu->backend.max_rows);
 	carve_all(&carver, cpu);
 	cpu->buffers = infer_alloc_aligned(1, carver.used, err);
 	if (cpu->buffers == NULL)

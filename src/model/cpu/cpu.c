@@ -1,125 +1,56 @@
 /*
  * cpu.c
- *		The CPU back end's operations, and those of their parts that go row by row.
+ *		The CPU back end's operations.
  */
 #include "base/alloc.h"
-#include "kernels/portable_math.h"
 #include "model/cpu/state.h"
 
-/* A row is too little work for a task, and neighbours write to the same cache lines. */
-#define ROWS_PER_TASK 8
-
-typedef void (*RowFunction)(const Cpu *cpu, int row, const void *argument);
-
-typedef struct RowPass
-{
-	const Cpu *cpu;
-	RowFunction function;
-	const void *argument;
-} RowPass;
-
 static void
-run_some_rows(void *context, int task, int thread)
-{
-	const RowPass *pass = context;
-	int end = MIN_OF((task + 1) * ROWS_PER_TASK, pass->cpu->nrows);
-
-	for (int row = task * ROWS_PER_TASK; row < end; row++)
-		pass->function(pass->cpu, row, pass->argument);
-}
-
-static void
-for_each_row(const Cpu *cpu, RowFunction function, const void *argument)
-{
-	pool_run(cpu->pool, DIVIDE_UP(cpu->nrows, ROWS_PER_TASK), run_some_rows,
-			 &(RowPass){cpu, function, argument});
-}
-
-/* Made for each step, since a table of every position would grow with the context. */
-static void
-compute_rotation(const Cpu *cpu, int row)
-{
-	int npairs = cpu->config->rope_size / 2;
-	bool adjacent = cpu->config->architecture->rope_style == ROPE_ADJACENT;
-	float *cosines = row_at(cpu->cosines, row);
-	float *sines = row_at(cpu->sines, row);
-
-	for (int pair = 0; pair < npairs; pair++)
-	{
-		int first = adjacent ? 2 * pair : pair;
-		int second = first + (adjacent ? 1 : npairs);
-		double sine;
-		double cosine;
-
-		portable_sincos(cpu->rows[row].position * cpu->rope_turns[pair], &sine, &cosine);
-		cosines[first] = cosines[second] = (float) cosine;
-		sines[first] = (float) -sine;
-		sines[second] = (float) sine;
-	}
-}
-
-static void
-embed_row(const Cpu *cpu, int row, const void *argument)
-{
-	const Matrix *table = argument;
-	float *hidden = row_at(cpu->hidden, row);
-
-	/* The padding too: an earlier row's NaN would have spread there. */
-	memset(hidden, 0, padded(table->columns) * sizeof(float));
-	kernels_dequantize(table->type, table->data + cpu->rows[row].token * table->row_bytes,
-					   table->columns, hidden);
-	compute_rotation(cpu, row);
-}
-
-static void
-embed(Backend *backend, const Matrix *table, const Batch *batch)
+embed(Backend *backend, const Embedding *embedding, const Batch *batch)
 {
 	Cpu *cpu = (Cpu *) backend;
+	bool is_encoder = cpu->config->architecture->is_encoder;
 
 	cpu->nrows = batch->nrows;
 	memcpy(cpu->rows, batch->rows, batch->nrows * sizeof(BatchRow));
-	for_each_row(cpu, embed_row, table);
+	for (int row = cpu->nrows - 1; row >= 0; row--)
+	{
+		bool sees_on = is_encoder && row + 1 < cpu->nrows && cpu->rows[row + 1].position > 0;
+
+		cpu->last_keys[row] = sees_on ? cpu->last_keys[row + 1] : cpu->rows[row].position;
+	}
+	cpu_embed(cpu, embedding);
 }
 
 static void
-quantize_row(const Cpu *cpu, int row, const void *argument)
+normalize(Backend *backend, const Norm *norm)
 {
-	const Input *input = argument;
-
-	quantize_input(cpu, input, row, 0, row_at(input->rows, row), input->columns);
+	cpu_normalize((Cpu *) backend, norm);
 }
 
 static void
-normalize_row(const Cpu *cpu, int row, const void *weights)
-{
-	cpu->kernels.rms_norm(row_at(cpu->hidden, row), weights, cpu->normed.columns,
-						  cpu->config->width, cpu->config->norm_epsilon,
-						  row_at(cpu->normed.rows, row));
-	quantize_row(cpu, row, &cpu->normed);
-}
-
-static void
-normalize(Backend *backend, const float *weights)
-{
-	for_each_row((Cpu *) backend, normalize_row, weights);
-}
-
-static void
-project_qkv(Backend *backend, int layer, const Matrix *query, const Matrix *key,
-			const Matrix *value)
+project_qkv(Backend *backend, const Layer *layer)
 {
 	Cpu *cpu = (Cpu *) backend;
-	Projection all[] = {{query, cpu->queries}, {key, cpu->keys}, {value, cpu->values}};
+	Projection all[] = {
+		{&layer->query, cpu->queries}, {&layer->key, cpu->keys}, {&layer->value, cpu->values}};
 
 	cpu_project(cpu, &cpu->normed, all, COUNT_OF(all));
 	cpu_store_kv(cpu, layer);
 }
 
 static void
+move_row(Rows rows, int from, int to)
+{
+	if (from != to)
+		memcpy(row_at(rows, to), row_at(rows, from), rows.stride * sizeof(float));
+}
+
+static void
 keep_picked_rows(Backend *backend, const Batch *batch)
 {
 	Cpu *cpu = (Cpu *) backend;
-	const Rows live[] = {cpu->hidden, cpu->queries, cpu->cosines, cpu->sines};
+	bool needs_normed = cpu->config->architecture->norms == NORMS_SHARED;
 
 	cpu->nrows = batch->npicks;
 	for (int to = 0; to < batch->npicks; to++)
@@ -127,28 +58,70 @@ keep_picked_rows(Backend *backend, const Batch *batch)
 		int from = batch->picks[to].row;
 
 		cpu->rows[to] = cpu->rows[from];
-		for (size_t i = 0; from != to && i < COUNT_OF(live); i++)
-			memcpy(row_at(live[i], to), row_at(live[i], from), live[i].stride * sizeof(float));
+		cpu->last_keys[to] = cpu->last_keys[from];
+		move_row(cpu->hidden, from, to);
+		move_row(cpu->queries, from, to);
+		if (needs_normed)
+			move_row(cpu->normed.rows, from, to);
+		for (int kind = 0; kind < ROPE_KINDS && cpu->model->ropes[kind].turns != NULL; kind++)
+		{
+			move_row(cpu->cosines[kind], from, to);
+			move_row(cpu->sines[kind], from, to);
+		}
 	}
+	/* Where a block lies depends on the number of rows. */
+	if (needs_normed)
+		cpu_quantize(cpu, &cpu->normed);
 }
 
 static void
-attend(Backend *backend, int layer, const Matrix *output)
+add_branch(Cpu *cpu, const Input *input, const Matrix *matrix, const Norm *post_norm)
+{
+	if (post_norm->weights == NULL)
+	{
+		cpu_add_product(cpu, input, matrix);
+		return;
+	}
+	cpu_project(cpu, input, &(Projection){matrix, cpu->branch}, 1);
+	cpu_add_normed_branch(cpu, post_norm);
+}
+
+static void
+attend(Backend *backend, const Layer *layer)
 {
 	Cpu *cpu = (Cpu *) backend;
 
 	cpu_attend(cpu, layer);
-	for_each_row(cpu, quantize_row, &cpu->attended);
-	cpu_add_product(cpu, &cpu->attended, output);
+	cpu_quantize(cpu, &cpu->attended);
+	add_branch(cpu, &cpu->attended, &layer->attention_output, &layer->attention_post_norm);
 }
 
 static void
-feed_forward(Backend *backend, const Matrix *gate, const Matrix *up, const Matrix *down)
+feed_forward(Backend *backend, const Layer *layer)
 {
 	Cpu *cpu = (Cpu *) backend;
 
-	cpu_gate(cpu, gate, up);
-	cpu_add_product(cpu, &cpu->gated, down);
+	cpu_gate(cpu, layer);
+	add_branch(cpu, &cpu->gated, &layer->down, &layer->ffn_post_norm);
+}
+
+static void
+take_states(Backend *backend, const Batch *batch)
+{
+	Cpu *cpu = (Cpu *) backend;
+
+	cpu->nrows = 0;
+	for (int row = 0; row < batch->npicks; row++)
+	{
+		float *state = batch->picks[row].state;
+		const float *normed = row_at(cpu->normed.rows, row);
+
+		if (state == NULL)
+			move_row(cpu->normed.rows, row, cpu->nrows++);
+		for (int i = 0; state != NULL && i < cpu->config->width; i++)
+			state[i] += normed[i];
+	}
+	cpu_quantize(cpu, &cpu->normed);
 }
 
 static void
@@ -157,12 +130,15 @@ project_logits(Backend *backend, const Matrix *head)
 	Cpu *cpu = (Cpu *) backend;
 
 	cpu_project(cpu, &cpu->normed, &(Projection){head, cpu->logits}, 1);
+	if (cpu->config->logit_cap > 0)
+		cpu_cap_logits(cpu);
 }
 
+/* The picks that have logits, in the order of those. */
 typedef struct PickPass
 {
 	const Cpu *cpu;
-	Pick *picks;
+	Pick *picks[BATCH_CAPACITY];
 } PickPass;
 
 static void
@@ -171,16 +147,20 @@ pick_one(void *context, int task, int thread)
 	const PickPass *pass = context;
 	const Cpu *cpu = pass->cpu;
 
-	cpu_pick(&cpu->kernels, &pass->picks[task], row_at(cpu->logits, task), cpu->config->vocabulary,
+	cpu_pick(&cpu->kernels, pass->picks[task], row_at(cpu->logits, task), cpu->config->vocabulary,
 			 cpu->scratch[thread].logits);
 }
 
 static void
 pick(Backend *backend, Batch *batch)
 {
-	Cpu *cpu = (Cpu *) backend;
+	PickPass pass = {.cpu = (Cpu *) backend};
+	int count = 0;
 
-	pool_run(cpu->pool, batch->npicks, pick_one, &(PickPass){cpu, batch->picks});
+	for (int i = 0; i < batch->npicks; i++)
+		if (batch->picks[i].state == NULL)
+			pass.picks[count++] = &batch->picks[i];
+	pool_run(pass.cpu->pool, count, pick_one, &pass);
 }
 
 static const float *
@@ -213,6 +193,7 @@ static const BackendOps cpu_ops = {
 	.keep_picked_rows = keep_picked_rows,
 	.attend = attend,
 	.feed_forward = feed_forward,
+	.take_states = take_states,
 	.project_logits = project_logits,
 	.pick = pick,
 	.logits = logits,
@@ -229,8 +210,8 @@ cpu_backend_create(const Model *model, const Kernels *kernels, Pool *pool, const
 	if (cpu == NULL)
 		return NULL;
 	cpu->backend.ops = &cpu_ops;
+	cpu->model = model;
 	cpu->config = &model->config;
-	cpu->rope_turns = model->rope_turns;
 	cpu->kernels = *kernels;
 	cpu->pool = pool;
 	cpu->layout = *layout;

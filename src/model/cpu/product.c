@@ -85,6 +85,8 @@ multiply(const Product *product, const Matrix *matrix, int index, const char *ah
 	cpu->kernels.product[matrix->type](&panel, &x, out);
 	for (int t = 0; matrix->bias != NULL && t < span.count; t++)
 		cpu->kernels.add(out[t], matrix->bias + (size_t) index * PANEL_ROWS, PANEL_ROWS);
+	if (matrix->scale != 1)
+		cpu->kernels.scale((float *) out, matrix->scale, span.count * PANEL_ROWS);
 }
 
 static float *
@@ -166,17 +168,20 @@ gate_panel(void *context, int panel, int thread)
 	const Product *product = context;
 	const Cpu *cpu = product->cpu;
 	const Scratch *scratch = &cpu->scratch[thread];
-	const Matrix *gate = product->projections[0].matrix;
-	const Matrix *up = product->projections[1].matrix;
+	const Matrix *first = product->projections[0].matrix;
+	const Matrix *last = product->projections[product->count - 1].matrix;
+	const char *next = panel_start(first, panel + 1);
 	PanelRow *gated = scratch->panels[0];
+	PanelRow *factors = last != first ? scratch->panels[1] : NULL;
 
 	for (Span span = {0}; next_span(cpu, &span);)
 	{
-		multiply(product, gate, panel, panel_start(up, panel), span, scratch, gated);
-		multiply(product, up, panel, panel_start(gate, panel + 1), span, scratch,
-				 scratch->panels[1]);
-		cpu->kernels.silu_gate((float *) gated, (float *) scratch->panels[1],
-							   span.count * PANEL_ROWS);
+		multiply(product, first, panel, factors != NULL ? panel_start(last, panel) : next, span,
+				 scratch, gated);
+		if (factors != NULL)
+			multiply(product, last, panel, next, span, scratch, factors);
+		cpu->kernels.activate[cpu->config->architecture->activation](
+			(float *) gated, (float *) factors, span.count * PANEL_ROWS);
 		for (int t = 0; t < span.count; t++)
 		{
 			quantize_input(cpu, &cpu->gated, span.first + t, panel * PANEL_ROWS, gated[t],
@@ -188,10 +193,13 @@ gate_panel(void *context, int panel, int thread)
 	}
 }
 
+/* Without a gate, the activation is of "up" itself. */
 void
-cpu_gate(Cpu *cpu, const Matrix *gate, const Matrix *up)
+cpu_gate(Cpu *cpu, const Layer *layer)
 {
-	Projection both[] = {{.matrix = gate}, {.matrix = up}};
+	Projection both[] = {{.matrix = &layer->gate}, {.matrix = &layer->up}};
+	int skipped = layer->gate.data == NULL;
 
-	pool_run(cpu->pool, count_panels(gate), gate_panel, &(Product){cpu, &cpu->normed, both, 2});
+	pool_run(cpu->pool, count_panels(&layer->up), gate_panel,
+			 &(Product){cpu, &cpu->normed, both + skipped, 2 - skipped});
 }

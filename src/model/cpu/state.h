@@ -43,8 +43,8 @@ typedef struct Scratch
 typedef struct Cpu
 {
 	Backend backend;
+	const Model *model;
 	const ModelConfig *config;
-	const double *rope_turns;
 	Kernels kernels;
 	Pool *pool;
 	KvLayout layout;
@@ -53,10 +53,12 @@ typedef struct Cpu
 	bool has_block_weights;
 
 	int nrows;
-	BatchRow rows[BATCH_MAX_ROWS];
-	Rows cosines;
-	Rows sines;
+	BatchRow rows[BATCH_CAPACITY];
+	int32_t last_keys[BATCH_CAPACITY]; /* the last position that each row sees */
+	Rows cosines[ROPE_KINDS];
+	Rows sines[ROPE_KINDS];
 	Rows hidden;
+	Rows branch; /* what is to be added to it, if that needs a norm first */
 	Rows queries;
 	Rows keys;
 	Rows values;
@@ -94,6 +96,13 @@ quantize_input(const Cpu *cpu, const Input *input, int row, int column, const fl
 /* buffers.c */
 extern bool cpu_allocate_buffers(Cpu *cpu, const Model *model, InferError *err);
 
+/* rows.c */
+extern void cpu_embed(Cpu *cpu, const Embedding *embedding);
+extern void cpu_normalize(Cpu *cpu, const Norm *norm);
+extern void cpu_add_normed_branch(Cpu *cpu, const Norm *norm);
+extern void cpu_quantize(Cpu *cpu, const Input *input);
+extern void cpu_cap_logits(Cpu *cpu);
+
 /* product.c */
 typedef struct Projection
 {
@@ -103,11 +112,11 @@ typedef struct Projection
 
 extern void cpu_project(Cpu *cpu, const Input *input, const Projection *projections, int count);
 extern void cpu_add_product(Cpu *cpu, const Input *input, const Matrix *matrix);
-extern void cpu_gate(Cpu *cpu, const Matrix *gate, const Matrix *up);
+extern void cpu_gate(Cpu *cpu, const Layer *layer);
 
 /* attention.c */
-extern void cpu_store_kv(Cpu *cpu, int layer);
-extern void cpu_attend(Cpu *cpu, int layer);
+extern void cpu_store_kv(Cpu *cpu, const Layer *layer);
+extern void cpu_attend(Cpu *cpu, const Layer *layer);
 
 /* sample.c */
 extern void cpu_pick(const Kernels *kernels, Pick *pick, float *logits, int vocabulary,

@@ -8,24 +8,56 @@
 #include "import/hf_pretokenizer.h"
 
 #include "import/folder.h"
-#include "text/spelling.h"
 
 /* The patterns as tokenizer.json has them. */
+#define CONTRACTION "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+#define BEFORE_WORD "[^\\r\\n\\p{L}\\p{N}]?"
+#define SPACES "|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
 #define GPT4_SPLIT(digits) \
-	"Split((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|" digits \
-	"| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+) ByteLevel"
+	"Split(" CONTRACTION "|" BEFORE_WORD "\\p{L}+|" digits \
+	"| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*" SPACES ") ByteLevel"
+#define QWEN35_SPLIT \
+	"Split(" CONTRACTION "|" BEFORE_WORD \
+	"[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*" SPACES ") ByteLevel"
+#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
+#define CASED_SPLIT(ending, digits) \
+	"Split(" BEFORE_WORD UPPER "*" LOWER "+" ending "|" BEFORE_WORD UPPER "+" LOWER "*" ending \
+	"|" digits "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n/]*" SPACES ") ByteLevel"
+#define REPLACE_SPACES "Replace( , " SPACE_SIGN ")"
 
-static const struct
+typedef struct Rule
 {
-	const char *name;
+	HfAlgorithm algorithm;
 	const char *steps;
-} rules[] = {
-	{"gpt-2", "ByteLevel(use_regex)"},
-	{"smollm", "Digits(individual_digits) ByteLevel(use_regex)"},
-	{"llama-bpe", GPT4_SPLIT("\\p{N}{1,3}") " ignore_merges"},
-	{"dbrx", GPT4_SPLIT("\\p{N}{1,3}")},
-	{"qwen2", GPT4_SPLIT("\\p{N}")},
-	{"qwen2", "NFC " GPT4_SPLIT("\\p{N}")},
+} Rule;
+
+#define BYTE_LEVEL(name) \
+	{ \
+		HF_BYTE_LEVEL, .rule = (name) \
+	}
+#define SENTENCEPIECE(prefix) \
+	{ \
+		HF_SENTENCEPIECE, "default", .space_prefix = (prefix) \
+	}
+
+static const Rule rules[] = {
+	{BYTE_LEVEL("gpt-2"), "ByteLevel(use_regex)"},
+	{BYTE_LEVEL("smollm"), "Digits(individual_digits) ByteLevel(use_regex)"},
+	{BYTE_LEVEL("llama-bpe"), GPT4_SPLIT("\\p{N}{1,3}") " ignore_merges"},
+	{BYTE_LEVEL("dbrx"), GPT4_SPLIT("\\p{N}{1,3}")},
+	{BYTE_LEVEL("qwen2"), GPT4_SPLIT("\\p{N}")},
+	{BYTE_LEVEL("qwen2"), "NFC " GPT4_SPLIT("\\p{N}")},
+	{BYTE_LEVEL("qwen35"), "NFC " QWEN35_SPLIT},
+	{BYTE_LEVEL("tekken"), CASED_SPLIT("", "\\p{N}") " ignore_merges"},
+	{BYTE_LEVEL("gpt-4o"), CASED_SPLIT(CONTRACTION "?", "\\p{N}{1,3}")},
+	{SENTENCEPIECE(PREFIX_ALWAYS), "Prepend(" SPACE_SIGN ") " REPLACE_SPACES " byte_fallback"},
+	{SENTENCEPIECE(PREFIX_UNSPACED), "Metaspace(" SPACE_SIGN ", always) byte_fallback"},
+	{SENTENCEPIECE(PREFIX_FIRST), "Metaspace(" SPACE_SIGN ", first) byte_fallback"},
+	{SENTENCEPIECE(PREFIX_NEVER), "Metaspace(" SPACE_SIGN ", never) byte_fallback"},
+	{SENTENCEPIECE(PREFIX_NEVER), REPLACE_SPACES " byte_fallback"},
+	/* Gemma's split finds no space left to split at. */
+	{SENTENCEPIECE(PREFIX_NEVER), REPLACE_SPACES " Split( )MergedWithPrevious byte_fallback"},
 };
 
 typedef struct Steps
@@ -54,15 +86,33 @@ is_set(const Json *object, const char *key)
 	return json_is(json_get(object, key), JSON_TRUE);
 }
 
+/* Adds those of a step's settings that it has, in parentheses. */
+static void
+describe_settings(Steps *steps, const Json *step)
+{
+	const Json *pattern = json_get(step, "pattern");
+	const Json *settings[] = {
+		json_get(pattern, "Regex"), json_get(pattern, "String"),   json_get(step, "content"),
+		json_get(step, "prepend"),	json_get(step, "replacement"), json_get(step, "prepend_scheme"),
+	};
+	bool any = false;
+
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (settings[i] != NULL)
+		{
+			add_text(steps, any ? ", " : "(");
+			add_text(steps, text_of(settings[i]));
+			any = true;
+		}
+	add_text(steps, any ? ")" : "");
+}
+
 /* If a pattern matches all text, keeping only its matches is the same as isolating them. */
 static void
 describe_split(Steps *steps, const Json *split)
 {
 	const Json *behavior = json_get(split, "behavior");
 
-	add_text(steps, "(");
-	add_text(steps, text_of(json_get(json_get(split, "pattern"), "Regex")));
-	add_text(steps, ")");
 	if (json_is_string(behavior, "Isolated") ||
 		(json_is_string(behavior, "Removed") && is_set(split, "invert")))
 		return;
@@ -86,6 +136,9 @@ describe(Steps *steps, const Json *step, const char *list)
 		return;
 	add_text(steps, " ");
 	add_text(steps, text_of(type));
+	describe_settings(steps, step);
+	if (json_is_string(type, "Metaspace") && !json_is(json_get(step, "split"), JSON_FALSE))
+		add_text(steps, "(split)");
 	if (json_is_string(type, "Split"))
 		describe_split(steps, step);
 	if (json_is_string(type, "ByteLevel") && !json_is(json_get(step, "use_regex"), JSON_FALSE))
@@ -109,21 +162,23 @@ static bool
 refuse_model(const char *name, InferError *err)
 {
 	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.100s\" is not supported", name);
-	return infer_hint(err, "Use a model with a byte-level BPE or WordPiece tokenizer.");
+	return infer_hint(err, "Use a model with a BPE or WordPiece tokenizer.");
 }
 
 static bool
-read_byte_level(HfAlgorithm *algorithm, const Json *model, Steps *steps, InferError *err)
+read_bpe(HfAlgorithm *algorithm, const Json *model, Steps *steps, InferError *err)
 {
 	if (is_set(model, "ignore_merges"))
 		add_text(steps, " ignore_merges");
+	if (is_set(model, "byte_fallback"))
+		add_text(steps, " byte_fallback");
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		if (strcmp(steps->text, rules[i].steps) == 0)
 		{
-			*algorithm = (HfAlgorithm){HF_BYTE_LEVEL, .rule = rules[i].name};
+			*algorithm = rules[i].algorithm;
 			return true;
 		}
-	return refuse_steps(steps, "GPT-2, SmolLM, Llama 3 or Qwen2", err);
+	return refuse_steps(steps, "GPT-2, SmolLM, Llama, Qwen, Mistral, Gemma or Phi", err);
 }
 
 static bool
@@ -174,9 +229,7 @@ hf_algorithm_read(HfAlgorithm *algorithm, const Json *tokenizer, InferError *err
 		return read_wordpiece(algorithm, tokenizer, &steps, err);
 	if (type != NULL && !json_is_string(type, "BPE"))
 		return refuse_model(text_of(type), err);
-	if (is_set(model, "byte_fallback"))
-		return refuse_model("SentencePiece", err);
 	if (has_text(model, "continuing_subword_prefix") || has_text(model, "end_of_word_suffix"))
 		return refuse_model("BPE with word affixes", err);
-	return read_byte_level(algorithm, model, &steps, err);
+	return read_bpe(algorithm, model, &steps, err);
 }

@@ -6,6 +6,7 @@
 #define INFER_HF_PRETOKENIZER_H
 
 #include "base/json.h"
+#include "text/spelling.h"
 
 #define TOKENIZER_FILE "tokenizer.json"
 
@@ -15,9 +16,11 @@ typedef struct HfAlgorithm
 	enum
 	{
 		HF_BYTE_LEVEL,
+		HF_SENTENCEPIECE,
 		HF_WORDPIECE
 	} kind;
 	const char *rule; /* the value for tokenizer.ggml.pre */
+	SpacePrefix space_prefix;
 	bool lowercase;
 	bool strip_accents;
 } HfAlgorithm;

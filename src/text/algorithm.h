@@ -14,11 +14,16 @@ typedef struct TokenAlgorithm
 	/* Returns the algorithm's state, and sets its customs in the table's vocabulary. */
 	void *(*load)(const Gguf *gguf, TokenTable *table, InferError *err);
 	void (*release)(void *state);
-	/* Appends the Tokens of valid UTF-8 text that lies between control or user-defined tokens. */
-	bool (*encode)(void *state, Slice text, ByteBuffer *tokens, InferError *err);
+	/*
+	 * Appends the Tokens of valid UTF-8 text that lies between control or user-defined tokens.
+	 * "after_space" asks for the space that the table's space_prefix puts before it.
+	 */
+	bool (*encode)(void *state, Slice text, bool after_space, ByteBuffer *tokens, InferError *err);
 } TokenAlgorithm;
 
 extern const TokenAlgorithm byte_level_bpe;
+extern const TokenAlgorithm sentencepiece;
+extern const TokenAlgorithm gemma4_sentencepiece;
 extern const TokenAlgorithm wordpiece;
 
 /* Scratch memory is kept from one text to the next, unless a long text made it large. */

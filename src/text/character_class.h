@@ -11,12 +11,14 @@
 typedef enum CharacterClass
 {
 	CLASS_OTHER = 0x80,
-	CLASS_LETTER = 0x81,
-	CLASS_LONG_S = 0x82, /* the one such letter that a caseless contraction matches */
+	CLASS_LETTER = 0x81, /* of neither case */
+	CLASS_LONG_S = 0x82, /* the one lower-case letter that a caseless contraction matches */
 	CLASS_MARK = 0x83,
 	CLASS_NUMBER = 0x84,
 	CLASS_NEW_DIGIT = 0x85, /* Hugging Face's digit pass knows it, but its patterns do not yet */
-	CLASS_SPACE = 0x86
+	CLASS_SPACE = 0x86,
+	CLASS_UPPER = 0x87, /* or title case */
+	CLASS_LOWER = 0x88
 } CharacterClass;
 
 /* For a code point from U+0080 on. */

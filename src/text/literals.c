@@ -31,8 +31,59 @@ compare_literals(const void *left, const void *right)
 	return order != 0 ? order : a->token - b->token;
 }
 
+/* For literals that are still in the order of their tokens, as the key's are. */
+static bool
+read_strips(Literals *literals, const Gguf *gguf, bool after, InferError *err)
+{
+	const char *key = after ? STRIP_AFTER_KEY : STRIP_BEFORE_KEY;
+	const GgufValue *ids = gguf_find(gguf, key);
+	size_t at = 0;
+
+	for (size_t i = 0; ids != NULL && i < ids->count; i++)
+	{
+		int64_t id;
+
+		if (!gguf_item_int(ids, i, &id))
+			return gguf_corrupt(err, "Key \"%s\" is not an array of tokens.", key);
+		while (at < literals->count && literals->sorted[at].token < id)
+			at++;
+		if (at < literals->count && literals->sorted[at].token == id)
+			literals->sorted[at].strips[after] = true;
+	}
+	return true;
+}
+
+static bool
+key_mentions(const Gguf *gguf, const char *key, const char *word)
+{
+	Slice value = slice_of("");
+	char text[128];
+	InferError ignored;
+
+	gguf_get_string(gguf, key, &value, &ignored);
+	infer_set_text(text, sizeof text, "%.*s", SLICE_ARGS(value));
+	return strcasestr(text, word) != NULL;
+}
+
+/* Phi-3's markers swallow the line ends in its template, which other converters do not record. */
+static void
+assume_strips(Literals *literals, const Gguf *gguf)
+{
+	if (gguf_find(gguf, STRIP_AFTER_KEY) != NULL ||
+		!key_mentions(gguf, "tokenizer.ggml.model", "llama") ||
+		!(key_mentions(gguf, "general.architecture", "phi3") ||
+		  key_mentions(gguf, "general.name", "phi3") ||
+		  key_mentions(gguf, "general.name", "phi-3")))
+		return;
+	for (Literal *literal = literals->sorted; literal < literals->sorted + literals->count;
+		 literal++)
+		literal->strips[true] = !slice_is(literal->text, "<unk>") &&
+								!slice_is(literal->text, "<s>") &&
+								!slice_is(literal->text, "<|endoftext|>");
+}
+
 bool
-literals_load(Literals *literals, const TokenTable *table, InferError *err)
+literals_load(Literals *literals, const Gguf *gguf, const TokenTable *table, InferError *err)
 {
 	size_t count = 0;
 
@@ -51,10 +102,13 @@ literals_load(Literals *literals, const TokenTable *table, InferError *err)
 		if (text.len > MAX_LITERAL_BYTES || utf8_valid_length(text) < text.len)
 			return gguf_corrupt(err, "Special token %d is not UTF-8 text of at most %d bytes.",
 								token, MAX_LITERAL_BYTES);
-		literals->sorted[literals->count++] = (Literal){text, token, needs_trust};
+		literals->sorted[literals->count++] = (Literal){text, token, .needs_trust = needs_trust};
 		literals->starts[true][(uint8_t) text.data[0]] = true;
 		literals->starts[false][(uint8_t) text.data[0]] |= !needs_trust;
 	}
+	if (!read_strips(literals, gguf, false, err) || !read_strips(literals, gguf, true, err))
+		return false;
+	assume_strips(literals, gguf);
 	qsort(literals->sorted, literals->count, sizeof(Literal), compare_literals);
 	return true;
 }

@@ -12,6 +12,7 @@ typedef struct Literal
 	Slice text;
 	Token token;
 	bool needs_trust;
+	bool strips[2]; /* whether it swallows the white space before it, and after it */
 } Literal;
 
 typedef struct Literals
@@ -22,7 +23,8 @@ typedef struct Literals
 } Literals;
 
 /* The set starts zeroed, and points into the table. */
-extern bool literals_load(Literals *literals, const TokenTable *table, InferError *err);
+extern bool literals_load(Literals *literals, const Gguf *gguf, const TokenTable *table,
+						  InferError *err);
 extern void literals_free(Literals *literals);
 
 /*

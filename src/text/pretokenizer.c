@@ -17,7 +17,10 @@
 #include "text/utf8.h"
 
 /* The insides of bracket expressions; the bytes are those of CharacterClass. */
-#define LETTER "A-Za-z\\x81\\x82"
+#define UPPER "A-Z\\x87"
+#define LOWER "a-z\\x82\\x88"
+#define CASELESS "\\x81"
+#define LETTER UPPER LOWER CASELESS
 #define MARK "\\x83"
 #define NUMBER "0-9\\x84"
 #define DIGIT NUMBER "\\x85"
@@ -28,10 +31,20 @@
 #define SPACES "[" SPACE "]+(?![^" SPACE "])|[" SPACE "]+"
 #define GPT2_WORDS \
 	"'(?:[stmd]|re|ve|ll)| ?[" LETTER "]+| ?[" NUMBER "]+| ?[^" SPACE LETTER NUMBER "]+|" SPACES
+#define CONTRACTION "'(?i:[stmd\\x82]|re|ve|ll)"
 #define GPT4_WORDS(letter, most_digits) \
-	"'(?i:[stmd\\x82]|re|ve|ll)|[^\\r\\n" LETTER NUMBER "]?[" letter "]+" \
-	"|[" NUMBER "]{1," #most_digits "}| ?[^" SPACE letter NUMBER "]+[\\r\\n]*" \
-	"|[" SPACE "]*[\\r\\n]|" SPACES
+	CONTRACTION "|[^\\r\\n" LETTER NUMBER "]?[" letter "]+" \
+				"|[" NUMBER "]{1," #most_digits "}| ?[^" SPACE letter NUMBER "]+[\\r\\n]*" \
+				"|[" SPACE "]*[\\r\\n]|" SPACES
+/* A word breaks where lower case turns to upper case. */
+#define CASED_WORD(uppers, lowers, ending) \
+	"[^\\r\\n" LETTER NUMBER "]?[" UPPER CASELESS MARK "]" uppers "[" LOWER CASELESS MARK \
+	"]" lowers ending
+#define CASED_WORDS(ending, most_digits) \
+	CASED_WORD("*", "+", ending) \
+	"|" CASED_WORD("+", "*", ending) "|[" NUMBER "]{1," #most_digits "}| ?[^" SPACE LETTER NUMBER \
+									 "]+[\\r\\n/]*" \
+									 "|[" SPACE "]*[\\r\\n]|" SPACES
 
 static const PretokenizerRule rules[] = {
 	{"gpt-2", .passes = {GPT2_WORDS}},
@@ -47,7 +60,10 @@ static const PretokenizerRule rules[] = {
 	{"dbrx", .passes = {GPT4_WORDS(LETTER, 3)}},
 	{"smaug-bpe", .passes = {GPT4_WORDS(LETTER, 3)}},
 	{"qwen2", .passes = {GPT4_WORDS(LETTER, 1)}},
+	{"deepseek-r1-qwen", .passes = {GPT4_WORDS(LETTER, 1)}},
 	{"qwen35", .passes = {GPT4_WORDS(LETTER MARK, 1)}},
+	{"tekken", .passes = {CASED_WORDS("", 1)}, .ignore_merges = true, .wants_bos = true},
+	{"gpt-4o", .passes = {CASED_WORDS("(?:" CONTRACTION ")?", 3)}},
 };
 
 typedef struct Pass

@@ -122,6 +122,9 @@ settle_marker(TokenTable *table, Token token, Slice spelled, InferError *err)
 
 	if (spelled.len < 3 || spelled.data[0] != '<' || spelled.data[spelled.len - 1] != '>')
 		return true;
+	if (slice_is(spelled, "<start_of_turn>") || slice_is(spelled, "<end_of_turn>") ||
+		(table->roles[token] == TOKEN_USER_DEFINED && looks_like_marker(spelled)))
+		table->roles[token] = TOKEN_CONTROL;
 	/* An ordinary "</s>" is a piece of HTML. */
 	if (table->roles[token] != TOKEN_ORDINARY && is_usual_ender(spelled) &&
 		!add_ender(table, token, err))
@@ -174,8 +177,10 @@ add_piece(TokenTable *table, Token token, Slice spelled, TokenSpelling spelling)
 {
 	char *bytes = table->bytes + table->starts[token];
 	size_t len = 0;
-	bool respelled = spelling(spelled, table->roles[token], bytes, &len);
+	TokenRole role = table->roles[token];
+	bool respelled = spelling(spelled, &role, bytes, &len);
 
+	table->roles[token] = (uint8_t) role;
 	if (!respelled)
 	{
 		len = spelled.len;
@@ -183,7 +188,7 @@ add_piece(TokenTable *table, Token token, Slice spelled, TokenSpelling spelling)
 	}
 	table->starts[token + 1] = table->starts[token] + (uint32_t) len;
 	table->vocabulary.longest_piece = MAX_OF(table->vocabulary.longest_piece, (int) len);
-	if (respelled && len > 0 && table->roles[token] == TOKEN_ORDINARY)
+	if (respelled && len > 0 && role == TOKEN_ORDINARY)
 		*find_slot(table, (Slice){bytes, len}) = (uint32_t) token + 1;
 }
 

@@ -8,6 +8,7 @@
 #ifndef INFER_TOKEN_TABLE_H
 #define INFER_TOKEN_TABLE_H
 
+#include "text/spelling.h"
 #include "text/tokenizer.h"
 
 #define MAX_PIECE_BYTES 4096
@@ -16,6 +17,7 @@
 typedef enum TokenRole
 {
 	TOKEN_ORDINARY,
+	TOKEN_BYTE,			/* stands in for a byte of a character that has no token */
 	TOKEN_CONTROL,		/* recognized in trusted text, and never printed */
 	TOKEN_USER_DEFINED, /* recognized in any text */
 	TOKEN_UNUSED		/* pads the vocabulary: neither recognized nor printed */
@@ -23,13 +25,15 @@ typedef enum TokenRole
 
 /*
  * Turns a token as the file spells it into its bytes, which are never longer.  False if it prints
- * as it is spelled; no text gives such a token, if it is an ordinary one.
+ * as it is spelled; no text gives such a token, if it is an ordinary one.  A spelling may also
+ * tell that an ordinary token is a TOKEN_BYTE.
  */
-typedef bool (*TokenSpelling)(Slice spelled, TokenRole role, char *bytes, size_t *len);
+typedef bool (*TokenSpelling)(Slice spelled, TokenRole *role, char *bytes, size_t *len);
 
 typedef struct TokenTable
 {
 	Vocabulary vocabulary;
+	SpacePrefix space_prefix;
 	Token enders[MAX_ENDERS];
 	uint8_t *roles;
 	char *bytes;

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "text/algorithm.h"
+#include "text/character_class.h"
 #include "text/literals.h"
 #include "text/utf8.h"
 
@@ -17,7 +18,8 @@ struct Tokenizer
 	void *state;
 };
 
-static const TokenAlgorithm *const algorithms[] = {&byte_level_bpe, &wordpiece};
+static const TokenAlgorithm *const algorithms[] = {&byte_level_bpe, &sentencepiece,
+												   &gemma4_sentencepiece, &wordpiece};
 
 static bool
 find_algorithm(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
@@ -33,10 +35,9 @@ find_algorithm(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
 			tokenizer->algorithm = algorithms[i];
 			return true;
 		}
-	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.*s\"%s is not supported",
-			   SLICE_ARGS(name), slice_is(name, "llama") ? " (SentencePiece)" : "");
-	return infer_hint(
-		err, "Use a model whose tokenizer is \"gpt2\" (byte-level BPE) or \"bert\" (WordPiece).");
+	infer_fail(err, INFER_ERR_UNSUPPORTED, "tokenizer \"%.*s\" is not supported", SLICE_ARGS(name));
+	return infer_hint(err, "Use a model whose tokenizer is \"gpt2\" (byte-level BPE), \"llama\" or "
+						   "\"gemma4\" (SentencePiece), or \"bert\" (WordPiece).");
 }
 
 /* The file may overrule the algorithm's custom. */
@@ -60,7 +61,7 @@ load_parts(Tokenizer *tokenizer, const Gguf *gguf, InferError *err)
 
 	return find_algorithm(tokenizer, gguf, err) &&
 		   token_table_load(table, gguf, tokenizer->algorithm->spelling, err) &&
-		   literals_load(&tokenizer->literals, table, err) &&
+		   literals_load(&tokenizer->literals, gguf, table, err) &&
 		   (tokenizer->state = tokenizer->algorithm->load(gguf, table, err)) != NULL &&
 		   read_wish(gguf, "bos", vocabulary->bos, &vocabulary->wants_bos, err) &&
 		   read_wish(gguf, "eos", vocabulary->eos, &vocabulary->wants_eos, err);
@@ -96,8 +97,46 @@ tokenizer_vocabulary(const Tokenizer *tokenizer)
 }
 
 static bool
-encode_valid(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
-			 InferError *err)
+is_space_at(Slice text, size_t *at)
+{
+	int32_t character = utf8_next(text, at);
+
+	return character < 0x80 ? character == ' ' || (character >= '\t' && character <= '\r')
+							: character_class(character) == CLASS_SPACE;
+}
+
+/* The offset of the first character from "at" on that is not white space. */
+static size_t
+skip_spaces(Slice text, size_t at)
+{
+	for (size_t next = at; at < text.len && is_space_at(text, &next);)
+		at = next;
+	return at;
+}
+
+static Slice
+without_final_spaces(Slice text)
+{
+	size_t kept = 0;
+
+	for (size_t at = 0; at < text.len;)
+		if (!is_space_at(text, &at))
+			kept = at;
+	return (Slice){text.data, kept};
+}
+
+static bool
+gets_space(SpacePrefix prefix, Slice part, bool is_first)
+{
+	if (prefix == PREFIX_NEVER || prefix == PREFIX_ALWAYS)
+		return prefix == PREFIX_ALWAYS;
+	return (is_first || prefix == PREFIX_UNSPACED) && part.data[0] != ' ' &&
+		   !slice_starts_with(part, slice_of(SPACE_SIGN));
+}
+
+static bool
+encode_valid(Tokenizer *tokenizer, Slice text, const char *trusted, SpacePrefix prefix,
+			 ByteBuffer *tokens, InferError *err)
 {
 	for (size_t at = 0; at < text.len;)
 	{
@@ -105,20 +144,26 @@ encode_valid(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *
 		const Literal *literal = literals_find(&tokenizer->literals, text, trusted, &at);
 		Slice before = {text.data + start, at - start};
 
-		if (before.len > 0 && !tokenizer->algorithm->encode(tokenizer->state, before, tokens, err))
+		if (literal != NULL && literal->strips[false])
+			before = without_final_spaces(before);
+		if (before.len > 0 &&
+			!tokenizer->algorithm->encode(tokenizer->state, before,
+										  gets_space(prefix, before, start == 0), tokens, err))
 			return false;
 		if (literal == NULL)
 			break;
 		if (!buffer_append(tokens, &literal->token, sizeof(Token), err))
 			return false;
 		at += literal->text.len;
+		if (literal->strips[true])
+			at = skip_spaces(text, at);
 	}
 	return true;
 }
 
-bool
-tokenizer_encode(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
-				 InferError *err)
+static bool
+encode(Tokenizer *tokenizer, Slice text, const char *trusted, SpacePrefix prefix,
+	   ByteBuffer *tokens, InferError *err)
 {
 	size_t valid = utf8_valid_length(text);
 	size_t old_len = tokens->len;
@@ -129,10 +174,24 @@ tokenizer_encode(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuff
 		return infer_detail(err, "Byte 0x%02x at offset %zu does not begin a character.",
 							(uint8_t) text.data[valid], valid);
 	}
-	if (encode_valid(tokenizer, text, trusted, tokens, err))
+	if (encode_valid(tokenizer, text, trusted, prefix, tokens, err))
 		return true;
 	tokens->len = old_len;
 	return false;
+}
+
+bool
+tokenizer_encode(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
+				 InferError *err)
+{
+	return encode(tokenizer, text, trusted, tokenizer->table.space_prefix, tokens, err);
+}
+
+bool
+tokenizer_continue(Tokenizer *tokenizer, Slice text, const char *trusted, ByteBuffer *tokens,
+				   InferError *err)
+{
+	return encode(tokenizer, text, trusted, PREFIX_NEVER, tokens, err);
 }
 
 static bool

@@ -44,6 +44,9 @@ extern const Vocabulary *tokenizer_vocabulary(const Tokenizer *tokenizer);
  */
 extern bool tokenizer_encode(Tokenizer *tokenizer, Slice text, const char *trusted,
 							 ByteBuffer *tokens, InferError *err);
+/* The same for text that goes on from earlier tokens: SentencePiece puts no space before it. */
+extern bool tokenizer_continue(Tokenizer *tokenizer, Slice text, const char *trusted,
+							   ByteBuffer *tokens, InferError *err);
 
 /* The bytes that a token stands for, which may begin or end inside a character. */
 extern Slice tokenizer_piece(const Tokenizer *tokenizer, Token token);

@@ -40,16 +40,16 @@ typedef struct Word
 
 /* A user-defined token is matched as it stands in the text, so it has no use for the mark. */
 static bool
-spelling(Slice spelled, TokenRole role, char *bytes, size_t *len)
+spelling(Slice spelled, TokenRole *role, char *bytes, size_t *len)
 {
 	size_t mark = spelled.len > SPACE_SIGN_BYTES && slice_starts_with(spelled, slice_of(SPACE_SIGN))
 					  ? SPACE_SIGN_BYTES
 					  : 0;
 
-	if (role != TOKEN_ORDINARY && role != TOKEN_USER_DEFINED)
+	if (*role != TOKEN_ORDINARY && *role != TOKEN_USER_DEFINED)
 		return false;
 	*len = 0;
-	if (mark > 0 && role == TOKEN_ORDINARY)
+	if (mark > 0 && *role == TOKEN_ORDINARY)
 		bytes[(*len)++] = ' ';
 	memcpy(bytes + *len, spelled.data + mark, spelled.len - mark);
 	*len += spelled.len - mark;
@@ -207,7 +207,7 @@ add_character(Word *word, int32_t character)
 }
 
 static bool
-wordpiece_encode(void *state, Slice text, ByteBuffer *tokens, InferError *err)
+wordpiece_encode(void *state, Slice text, bool after_space, ByteBuffer *tokens, InferError *err)
 {
 	Word word = {state, tokens, err, .len = 1, .bytes = " "};
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import tokenizers
 from tokenizers import Regex, pre_tokenizers
 
-OTHER, LETTER, LONG_S, MARK, NUMBER, NEW_DIGIT, SPACE = range(0x80, 0x87)
+OTHER, LETTER, LONG_S, MARK, NUMBER, NEW_DIGIT, SPACE, UPPER, LOWER = range(0x80, 0x89)
 CHARACTERS = "".join(chr(c) for c in range(0x80, 0x110000) if not 0xD800 <= c <= 0xDFFF)
 
 
@@ -36,6 +36,8 @@ def main() -> None:
         (NEW_DIGIT, digits()),
         (NUMBER, matching(r"\p{N}")),
         (LETTER, matching(r"\p{L}")),
+        (UPPER, matching(r"[\p{Lu}\p{Lt}]")),
+        (LOWER, matching(r"\p{Ll}")),
         (LONG_S, matching("(?i:s)")),
         (MARK, matching(r"\p{M}")),
         (SPACE, matching(r"\s")),

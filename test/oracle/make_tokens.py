@@ -33,30 +33,51 @@ TEXTS = [
     "<|im_start <|im_end|<|im_end|>> <repo_name><reponame>  <|IM_END|>",
     "if (x[i] != 0) {\n\t\treturn -1; // ==========\n}",
     "a" * 67 + " " * 35 + "=" * 300 + "ab" * 140,
+    "camelCase HTTPServer ÉtéÉTÉ ǅa aǅ 中A中a Aʰb x\u0301Y DON'T don'T a/b.//\n/c 12345",
     *random_texts(40),
 ]
 
 
-def gpt4_rule(digits: str, letters: str = r"\p{L}") -> pre_tokenizers.PreTokenizer:
-    """The pattern in the tokenizer.json of Llama 3 and of Qwen."""
-    pattern = (
-        rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?[{letters}]+|{digits}"
-        rf"| ?[^\s{letters}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-    )
+def split_by(pattern: str) -> pre_tokenizers.PreTokenizer:
+    """Split by a pattern, and then spell each word's bytes."""
     bytes_only = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     return pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(pattern), "isolated"), bytes_only])
+
+
+def gpt4_rule(digits: str, letters: str = r"\p{L}") -> pre_tokenizers.PreTokenizer:
+    """The pattern in the tokenizer.json of Llama 3 and of Qwen."""
+    letter = letters if letters == r"\p{L}" else f"[{letters}]"
+    pattern = (
+        rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?{letter}+|{digits}"
+        rf"| ?[^\s{letters}\p{{N}}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+    return split_by(pattern)
+
+
+def cased_rule(digits: str, ending: str = "") -> pre_tokenizers.PreTokenizer:
+    """The pattern in the tokenizer.json of Mistral Nemo and of Phi-4-mini."""
+    upper = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+    lower = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+    return split_by(
+        rf"{upper}*{lower}+{ending}|{upper}+{lower}*{ending}|{digits}"
+        r"| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+    )
+
+
+RULES = {
+    "gpt-2": pre_tokenizers.ByteLevel(add_prefix_space=False),
+    "llama-bpe": gpt4_rule(r"\p{N}{1,3}"),
+    "qwen2": gpt4_rule(r"\p{N}"),
+    "qwen35": gpt4_rule(r"\p{N}", r"\p{L}\p{M}"),
+    "tekken": cased_rule(r"\p{N}"),
+    "gpt-4o": cased_rule(r"\p{N}{1,3}", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?"),
+}
 
 
 def main() -> None:
     folder = Path(os.environ["INFER_TEST_MODELS"]) / "SmolLM2-135M-Instruct"
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    rules = {
-        "gpt-2": pre_tokenizers.ByteLevel(add_prefix_space=False),
-        "smollm": tokenizer.pre_tokenizer,
-        "llama-bpe": gpt4_rule(r"\p{N}{1,3}"),
-        "qwen2": gpt4_rule(r"\p{N}"),
-        "qwen35": gpt4_rule(r"\p{N}", r"\p{L}\p{M}"),
-    }
+    rules = RULES | {"smollm": tokenizer.pre_tokenizer}
     lines = []
     for text in TEXTS:
         case: dict[str, object] = {"text": text}

@@ -212,7 +212,7 @@ my @refusals = (
 	[ qr/"config.json" is not valid JSON/,      sub { $_[1]{'config.json'} = '{"model_type": ' } ],
 	[ qr/"config.json" is in UTF-16/,           sub { $_[1]{'config.json'} = "\xff\xfe{\0}\0" } ],
 	[ qr/has no file "tokenizer.json"/,         sub { $_[1]{'tokenizer.json'} = undef } ],
-	[ qr/tokenizer "SentencePiece"/, sub { $_[1]{'tokenizer.json'}{model}{byte_fallback} = \1 } ],
+	[ qr/are: .* byte_fallback/, sub { $_[1]{'tokenizer.json'}{model}{byte_fallback} = \1 } ],
 	[ qr/tokenizer "Unigram"/, sub { $_[1]{'tokenizer.json'}{model}{type} = 'Unigram' } ],
 	[ qr/are: NFKC ByteLevel/, sub { $_[1]{'tokenizer.json'}{normalizer} = { type => 'NFKC' } } ],
 	[

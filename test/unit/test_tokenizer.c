@@ -366,8 +366,10 @@ bad_keys_are_named(void **state)
 	expect_refusal(&writer, KEY("pre"), INFER_ERR_UNSUPPORTED, KEY("pre"));
 	gguf_put_string(&writer, KEY("pre"), slice_of("falcon"));
 	expect_refusal(&writer, KEY("pre"), INFER_ERR_UNSUPPORTED, "\"falcon\"");
+	gguf_put_string(&writer, KEY("model"), slice_of("t5"));
+	expect_refusal(&writer, KEY("model"), INFER_ERR_UNSUPPORTED, "\"t5\"");
 	gguf_put_string(&writer, KEY("model"), slice_of("llama"));
-	expect_refusal(&writer, KEY("model"), INFER_ERR_UNSUPPORTED, "SentencePiece");
+	expect_refusal(&writer, KEY("model"), INFER_ERR_UNSUPPORTED, "without byte fallback");
 	put_strings(&writer, KEY("merges"), toy_tokens, 1);
 	expect_refusal(&writer, KEY("merges"), INFER_ERR_CORRUPT, "Merge 0");
 	put_strings(&writer, KEY("tokens"), toy_tokens, 0);

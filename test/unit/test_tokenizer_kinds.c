@@ -8,7 +8,18 @@
 
 #define FIXTURES "test/fixtures/tokenizers"
 
-static const char *const folders[] = {"bert-uncased", "bert-cased", "bert-accents"};
+static const char *const folders[] = {
+	"bert-uncased",
+	"bert-cased",
+	"bert-accents",
+	"tekken",
+	"gpt-4o",
+	"sentencepiece",
+	"sentencepiece-phi3",
+	"sentencepiece-gemma",
+	"sentencepiece-first",
+	"sentencepiece-always",
+};
 
 typedef struct Fixture
 {
@@ -73,6 +84,8 @@ TEST_OF_EACH_FOLDER(ids_equal_their_makers)
 
 		assert_true(tokenizer_encode(fixture->tokenizer, text, NULL, &fixture->tokens, &err));
 		expect_ids(fixture, &untrusted->items[i], text.data);
+		if (trusted == NULL)
+			continue;
 		assert_true(
 			tokenizer_encode(fixture->tokenizer, text, all_trusted, &fixture->tokens, &err));
 		expect_ids(fixture, &trusted->items[i], text.data);

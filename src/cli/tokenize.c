@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/json_lines.h"
 #include "cli/options.h"
@@ -14,6 +15,7 @@ typedef struct Tokenizing
 {
 	Tokenizer *tokenizer;
 	bool raw;
+	bool timed;
 	ByteBuffer trusted;
 	ByteBuffer tokens;
 } Tokenizing;
@@ -23,6 +25,7 @@ print_tokens(void *state, const Json *line, InferError *err)
 {
 	Tokenizing *job = state;
 	const Token *tokens;
+	double start;
 
 	if (!json_is(line, JSON_STRING))
 		return infer_fail(err, INFER_ERR_INVALID_INPUT, "input line is not a JSON string");
@@ -33,8 +36,14 @@ print_tokens(void *state, const Json *line, InferError *err)
 		memset(job->trusted.data, true, line->text.len);
 	}
 	job->tokens.len = 0;
+	start = clock_thread_seconds();
 	if (!tokenizer_encode(job->tokenizer, line->text, job->trusted.data, &job->tokens, err))
 		return false;
+	if (job->timed)
+	{
+		printf("%.9f\n", clock_thread_seconds() - start);
+		return true;
+	}
 	tokens = (const Token *) job->tokens.data;
 	putchar('[');
 	for (size_t i = 0; i < job->tokens.len / sizeof(Token); i++)
@@ -48,7 +57,8 @@ run_tokenize(int argc, char **argv, InferError *err)
 {
 	const char *path = NULL;
 	Tokenizing job = {0};
-	const Option options[] = {{"MODEL", .text = &path}, {"--raw", .flag = &job.raw}, {0}};
+	const Option options[] = {
+		{"MODEL", .text = &path}, {"--raw", .flag = &job.raw}, {"--time", .flag = &job.timed}, {0}};
 	Gguf gguf = {0};
 	bool ok = options_parse(options, argc, argv, err) && tokenizer_file_open(&gguf, path, err) &&
 			  (job.tokenizer = tokenizer_load(&gguf, err)) != NULL &&
@@ -64,9 +74,10 @@ run_tokenize(int argc, char **argv, InferError *err)
 const Command tokenize_command = {
 	.name = "tokenize",
 	.summary = "print the token ids of texts",
-	.usage = "MODEL [--raw]\n"
+	.usage = "MODEL [--raw] [--time]\n"
 			 "MODEL is a GGUF file or a Hugging Face folder.\n"
 			 "Each line of the standard input is a JSON string, and gives an array of ids.\n"
-			 "  --raw  recognize control tokens in the text\n",
+			 "  --raw   recognize control tokens in the text\n"
+			 "  --time  give the seconds of processor time that it took instead\n",
 	.run = run_tokenize,
 };

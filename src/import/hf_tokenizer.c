@@ -115,7 +115,7 @@ framing_token(const Json *processor, bool after)
 	const Json *pair = json_get(processor, after ? "sep" : "cls");
 	const Json *token = NULL;
 
-	if (json_is(pieces, JSON_ARRAY) && pieces->count > 0)
+	if (json_is(pieces, JSON_ARRAY) && pieces->count > (after ? 1 : 0))
 		return json_get(json_get(&pieces->items[after ? pieces->count - 1 : 0], "SpecialToken"),
 						"id");
 	if (json_is(pair, JSON_ARRAY) && pair->count > 0)
@@ -125,7 +125,7 @@ framing_token(const Json *processor, bool after)
 	return token;
 }
 
-/* Says whether a text gets a "bos" before it or an "eos" after it, and returns that token. */
+/* Names and returns the "bos" or the "eos", and says whether each text gets it. */
 static int
 put_wish(Converter *converter, const char *role, bool after)
 {
@@ -138,6 +138,10 @@ put_wish(Converter *converter, const char *role, bool after)
 	bool wanted;
 	char key[48];
 
+	if (after)
+		put_ender(converter, id);
+	else
+		put_id(converter, "tokenizer.ggml.bos_token_id", id);
 	infer_set_text(key, sizeof key, "add_%s_token", role);
 	wish = folder_setting(converter->vocabulary->settings, key);
 	infer_set_text(key, sizeof key, "tokenizer.ggml.add_%s_token", role);
@@ -159,12 +163,12 @@ unknown_id(const Converter *converter)
 static bool
 put_special_tokens(Converter *converter)
 {
-	int eos = put_wish(converter, "eos", true);
+	int eos;
 
-	put_id(converter, "tokenizer.ggml.bos_token_id", put_wish(converter, "bos", false));
+	put_wish(converter, "bos", false);
+	eos = put_wish(converter, "eos", true);
 	if (converter->vocabulary->algorithm.kind == HF_WORDPIECE)
 		put_id(converter, "tokenizer.ggml.seperator_token_id", eos);
-	put_ender(converter, eos);
 	put_ender(converter, special_id(converter, "eos"));
 	if (!put_enders(converter, converter->generation, GENERATION_FILE) ||
 		!put_enders(converter, converter->config, CONFIG_FILE))

@@ -1,7 +1,9 @@
-"""Compare `infer-engine tokenize` with Hugging Face's tokenizers, and with llama.cpp's test ids.
+"""Compare `infer-engine tokenize` with tokenizers, with SentencePiece and with llama.cpp's ids.
 
-The oracle is the folder's tokenizer.json, which is what the model was trained with.  In
-transformers 5, AutoTokenizer rebuilds SmolLM2's tokenizer as GPT-2's and loses its digit pass.
+For SmolLM2 the oracle is the folder's tokenizer.json, which is what the model was trained with.  In
+transformers 5, AutoTokenizer rebuilds it as GPT-2's and loses its digit pass.
+
+Arguments, if any, are the names of the models to compare.
 """
 
 import csv
@@ -12,22 +14,24 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-
-from tokenizers import Tokenizer
+from typing import Any
 
 import data
+from reference_tokenizers import references
 
 # What a character's class decides: whether it joins a letter, a digit, a symbol or a space.
 CONTEXTS = ["{0}'s a{0}b", "  {0}1{0}  {0}", "!{0}.\n\n{0}'{0}"]
 FRAGMENTS = [*" \t\r\n'sStTaZ019.!<|>\x04\xa0\u3000\u0301é²Ⅷ中😀ſ", "'ll", "<|im_end|>", "the"]
+FRAGMENTS += [*"/É\u2581İ", "<s>", "[SEP]", "##"]
 CHARACTERS_PER_TEXT = 64
+UNSUPPORTED = {f"ggml-vocab-{name}" for name in ("deepseek-coder", "deepseek-llm", "falcon")}
 
 
-def our_ids(model: Path, texts: list[str]) -> list[list[int]]:
+def our_ids(model: Path, texts: list[str], *options: str) -> list[Any]:
     """Tokenize the texts with infer-engine."""
     lines = "".join(json.dumps(text, ensure_ascii=False) + "\n" for text in texts)
     done = subprocess.run(
-        [os.environ["INFER_ENGINE"], "tokenize", model],
+        [os.environ["INFER_ENGINE"], "tokenize", model, *options],
         input=lines.encode(),
         capture_output=True,
         check=False,
@@ -52,7 +56,7 @@ def random_texts(count: int) -> list[str]:
     return ["".join(rng.choices(FRAGMENTS, k=rng.randrange(40))) for _ in range(count)]
 
 
-def corpora() -> Iterator[tuple[str, list[str]]]:
+def corpora(contexts: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Yield named lists of texts."""
     for table in sorted(data.data_file("articles.csv").parent.glob("*.csv")):
         with table.open(newline="", encoding="utf-8") as file:
@@ -61,7 +65,7 @@ def corpora() -> Iterator[tuple[str, list[str]]]:
     rng = random.Random(1)
     yield "long words", ["".join(rng.choices(few, k=20000)) for few in ("ab", "=-", " \n", "eht")]
     characters = [chr(c) for c in range(0x110000) if not 0xD800 <= c <= 0xDFFF]
-    for context in CONTEXTS:
+    for context in contexts:
         cases = [context.format(character) for character in characters]
         starts = range(0, len(cases), CHARACTERS_PER_TEXT)
         texts = ["".join(cases[at : at + CHARACTERS_PER_TEXT]) for at in starts]
@@ -77,19 +81,17 @@ def compare_vocabulary(inputs: Path) -> bool:
         ours = our_ids(model, texts)
     except RuntimeError as error:
         print(f"{model.name}: {error}")
-        return "is not supported" in str(error)
+        return "is not supported" in str(error) and model.stem in UNSUPPORTED
     return report(model.name, texts, ours, [[int(n) for n in line.split()] for line in lines])
 
 
 def main() -> None:
     """Run the comparisons, and fail if any text differs."""
-    models = Path(os.environ["INFER_TEST_MODELS"])
-    oracle = Tokenizer.from_file(str(models / "SmolLM2-135M-Instruct/tokenizer.json"))
-    oracle.encode_special_tokens = True  # what split_special_tokens=True sets
     results = []
-    for name, texts in corpora():
-        theirs = [oracle.encode(text, add_special_tokens=False).ids for text in texts]
-        results.append(report(name, texts, our_ids(models / "135m-q8_0.gguf", texts), theirs))
+    for model, oracle in references(sys.argv[1:]):
+        for name, texts in corpora(CONTEXTS if "135m" in model.name else CONTEXTS[:1]):
+            theirs = [oracle(text) for text in texts]
+            results.append(report(f"{model.name}, {name}", texts, our_ids(model, texts), theirs))
     inputs = sorted((Path(os.environ["LLAMA_CPP_SOURCE"]) / "models").glob("*.gguf.inp"))
     results += [bool(inputs), *map(compare_vocabulary, inputs)]
     sys.exit(0 if all(results) else 1)

@@ -148,10 +148,13 @@ def backfill(cluster: Cluster) -> Figures:
             "INSERT INTO tickets (body) SELECT 'Where is my order ' || n || '?'"
             f" FROM generate_series(1, {BACKFILL_ROWS}) AS n"
         )
+        # Or the writer's commits would queue behind this load on its way to the disk.
+        connection.execute("CHECKPOINT")
         writer = pool.submit(longest_write, cluster, stop)
         try:
             start = time.perf_counter()
             create_job(connection)
+            created = time.perf_counter() - start
             kept = rows_kept_from_vacuum(connection)
             wait_until(connection, "backfill_left = 0 FROM infer_job_catalog")
             seconds = time.perf_counter() - start
@@ -159,6 +162,7 @@ def backfill(cluster: Cluster) -> Figures:
             stop.set()
         return {
             "rate": BACKFILL_ROWS / seconds,
+            "create_ms": 1000 * created,
             "longest_write_ms": 1000 * writer.result(),
             "rows_kept_from_vacuum": kept,
         }

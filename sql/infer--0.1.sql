@@ -120,6 +120,14 @@ LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 ROWS 100 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_logprobs IS
     'the log probability of each token of plain text, given those before it';
 
+CREATE FUNCTION infer_embed(
+    input text,
+    model text DEFAULT NULL,
+    on_error text DEFAULT NULL,
+    options jsonb DEFAULT NULL)
+RETURNS real[] LANGUAGE c STABLE PARALLEL RESTRICTED COST 10000 AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_embed IS 'the embedding of a text, of unit length';
+
 -- Typed answers
 --
 -- A function has an overload for each form of its second argument. The one for text takes untyped
@@ -241,6 +249,8 @@ CREATE TABLE infer_model_catalog (
     quantization text NOT NULL,
     size bigint NOT NULL,
     trained_context int NOT NULL,
+    dimensions int NOT NULL,
+    is_for_embedding boolean NOT NULL,
     context_length int,
     kv_type text NOT NULL,
     kv_recent_window int NOT NULL,
@@ -270,7 +280,8 @@ COMMENT ON FUNCTION infer_alter_model IS 'change a model''s options; null restor
 
 CREATE FUNCTION infer_set_default_model(name text)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
-COMMENT ON FUNCTION infer_set_default_model IS 'choose the model for calls that name none';
+COMMENT ON FUNCTION infer_set_default_model IS
+    'choose the model, among those of its kind, for calls that name none';
 
 CREATE FUNCTION infer_drop_model(name text, if_exists boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
@@ -315,7 +326,8 @@ CREATE VIEW infer_models AS
 SELECT m.name, m.is_default, m.file, m.architecture, m.quantization, m.size,
        coalesce(m.context_length, m.trained_context) AS context_length,
        m.kv_type, m.kv_recent_window, m.allowed_role, text 'cpu' AS device, s.engine_pid,
-       m.revision, m.sha256
+       m.revision, m.sha256,
+       CASE WHEN m.is_for_embedding THEN 'embedding' ELSE 'generation' END AS kind, m.dimensions
 FROM infer_model_catalog AS m
 LEFT JOIN infer_stats_rows() AS s ON s.model OPERATOR(pg_catalog.=) m.name;
 COMMENT ON VIEW infer_models IS 'this database''s models; engine_pid is set while one is loaded';
@@ -355,6 +367,7 @@ CREATE TABLE infer_job_catalog (
     paused boolean NOT NULL,
     search_path text NOT NULL,
     model text,
+    embedding_model text,
     max_tokens int NOT NULL,
     backfill_left bigint NOT NULL,
     backfill_after text[],
@@ -463,7 +476,7 @@ SELECT j.name, j.relation,
             ELSE 'running' END AS state,
        q.pending, j.done, q.failed, j.rate,
        pg_catalog.make_interval(secs => pg_catalog.ceil(q.pending::float8 / j.rate)) AS time_left,
-       e.error, j.last_run, j.owner, j.model, j.max_tokens, j.search_path
+       e.error, j.last_run, j.owner, j.model, j.embedding_model, j.max_tokens, j.search_path
 FROM infer_job_catalog AS j
 JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
 LEFT JOIN pg_catalog.pg_roles AS r ON r.oid = j.owner::oid

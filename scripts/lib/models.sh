@@ -6,19 +6,21 @@ declare -A WEIGHTS_SHA256=(
 	[SmolLM2-135M-Instruct]=5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c
 	[SmolLM2-360M-Instruct]=e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e
 	[SmolLM2-1.7B-Instruct]=f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8
+	[all-MiniLM-L6-v2]=53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db
 )
 
+# download_folder OWNER NAME FILE...: gets those files, and the ones that every model has.
 download_folder() {
-	local name=$1 folder=$CACHE/hub/$1 file
+	local owner=$1 name=$2 folder=$CACHE/hub/$2 file
 
 	mkdir -p "$folder"
-	for file in config.json generation_config.json special_tokens_map.json tokenizer.json \
-		tokenizer_config.json model.safetensors; do
+	for file in "${@:3}" config.json special_tokens_map.json tokenizer.json tokenizer_config.json \
+		model.safetensors; do
 		[[ -e $folder/$file ]] && continue
 		say "downloading $name/$file"
-		curl --fail --silent --show-error --location --retry 5 --continue-at - \
+		curl --fail --silent --show-error --location --retry 5 --continue-at - --create-dirs \
 			--output "$folder/$file.part" \
-			"${HF_ENDPOINT:-https://huggingface.co}/HuggingFaceTB/$name/resolve/main/$file"
+			"${HF_ENDPOINT:-https://huggingface.co}/$owner/$name/resolve/main/$file"
 		if [[ $file == *.safetensors ]] &&
 			! sha256sum --check --status <<<"${WEIGHTS_SHA256[$name]}  $folder/$file.part"; then
 			rm "$folder/$file.part"
@@ -53,13 +55,16 @@ need_models() {
 
 	MODELS=$CACHE/models/$(cat src/import/*.[ch] src/cli/import.c kernels/half.h | digest)
 	quiet_make -f engine.mk engine
-	locked models download_folder "$name"
+	locked models download_folder HuggingFaceTB "$name" generation_config.json
 	locked models convert_folder "$name" "$@"
 }
 
 need_test_models() {
 	if [[ -z ${INFER_TEST_MODELS:-} ]]; then
 		need_models 135M f16 q8_0 q4_0
+		locked models download_folder sentence-transformers all-MiniLM-L6-v2 modules.json \
+			sentence_bert_config.json 1_Pooling/config.json
+		locked models convert_folder all-MiniLM-L6-v2 MiniLM f16 q8_0
 		export INFER_TEST_MODELS=$MODELS
 	fi
 }

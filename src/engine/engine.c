@@ -63,6 +63,7 @@ load_model(Engine *engine, const Gguf *gguf, int context_length, InferError *err
 		return infer_hint(err, "Use at most the %d tokens that the model was trained for.",
 						  config->context_length);
 	}
+	engine->info.model = config;
 	engine->info.context_length = context_length > 0 ? context_length : config->context_length;
 	model_limit_context(&engine->model, engine->info.context_length);
 	return true;
@@ -190,11 +191,6 @@ engine_submit(Engine *engine, Job *job, InferError *err)
 {
 	uint64_t capacity = engine->cache.tree.pool.capacity;
 
-	if (engine->model.config.is_for_embedding)
-	{
-		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "an embedding model cannot write or score text");
-		return infer_hint(err, "Use infer_embed(), or a model that generates text.");
-	}
 	if (job->kind->begin != NULL)
 		job->kind->begin(job);
 	if (job->finished)
@@ -231,7 +227,8 @@ step_budget(const Engine *engine)
 		return engine->fixed_budget;
 	if (engine->token_seconds == 0)
 		return MIN_STEP_TOKENS;
-	return (int) fmin(fmax(STEP_SECONDS / engine->token_seconds, MIN_STEP_TOKENS), BATCH_MAX_ROWS);
+	return (int) fmin(fmax(STEP_SECONDS / engine->token_seconds, MIN_STEP_TOKENS),
+					  engine->backend->max_rows);
 }
 
 static void
@@ -288,7 +285,10 @@ engine_step(Engine *engine)
 	double started = clock_seconds();
 
 	scheduler_admit(&engine->scheduler, budget);
-	scheduler_plan(&engine->scheduler, budget, &engine->plan);
+	if (engine->model.config.architecture->is_encoder)
+		scheduler_plan_whole(&engine->scheduler, budget, &engine->plan);
+	else
+		scheduler_plan(&engine->scheduler, budget, &engine->plan);
 	if (engine->plan.nentries == 0)
 		return false;
 	fill_batch(engine);

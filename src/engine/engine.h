@@ -30,6 +30,7 @@ extern const EngineOptions engine_defaults;
 
 typedef struct EngineInfo
 {
+	const ModelConfig *model;
 	Tokenizer *tokenizer;
 	int context_length;
 	const char *isa;

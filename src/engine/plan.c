@@ -173,3 +173,23 @@ scheduler_plan(Scheduler *scheduler, int budget, Plan *plan)
 	plan_prefill(&planner);
 	sort_by_pages(plan);
 }
+
+void
+scheduler_plan_whole(Scheduler *scheduler, int budget, Plan *plan)
+{
+	Client *client;
+
+	plan->nentries = 0;
+	rewind_clients(scheduler, false);
+	while ((client = next_in_turn(scheduler)) != NULL)
+	{
+		Job *job = client->cursor;
+
+		budget -= job->sequence.ntokens;
+		if (budget < 0 && plan->nentries > 0)
+			break;
+		plan->entries[plan->nentries++] = (PlanEntry){job, job->sequence.ntokens};
+		client->last_prefill = scheduler->counters.steps + 1;
+		seek(client, job->in_client.next, false);
+	}
+}

@@ -48,7 +48,7 @@ typedef struct PlanEntry
 typedef struct Plan
 {
 	int nentries;
-	PlanEntry entries[BATCH_MAX_ROWS];
+	PlanEntry entries[BATCH_CAPACITY];
 } Plan;
 
 extern void scheduler_init(Scheduler *scheduler, KvCache *cache);
@@ -69,5 +69,7 @@ extern void scheduler_fit(Scheduler *scheduler, uint64_t bytes);
 
 /* Fills a step with at most "budget" tokens of the running jobs. */
 extern void scheduler_plan(Scheduler *scheduler, int budget, Plan *plan);
+/* For an encoder, whose inputs cannot be split.  One that is over the budget runs alone. */
+extern void scheduler_plan_whole(Scheduler *scheduler, int budget, Plan *plan);
 
 #endif

@@ -89,6 +89,8 @@ examine(Import *import, const File *file)
 		infer_set_text(result->quantization, sizeof result->quantization, "%s",
 					   examine_quantization(&gguf));
 		result->context_length = config.context_length;
+		result->dimensions = config.width;
+		result->is_for_embedding = config.is_for_embedding;
 		result->size = file->size;
 	}
 	gguf_close(&gguf);

@@ -41,6 +41,10 @@ define_call_settings(void)
 	DefineCustomStringVariable("infer.model", "Sets the model for calls that name none.",
 							   "An empty string selects the database's default model.",
 							   &settings.model, "", PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomStringVariable("infer.embedding_model",
+							   "Sets the model for calls of infer_embed that name none.",
+							   "An empty string selects the database's default embedding model.",
+							   &settings.embedding_model, "", PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("infer.max_tokens", "Sets the default limit on an answer's tokens.",
 							NULL, &settings.max_tokens, 512, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL,
 							NULL);

@@ -8,6 +8,7 @@
 typedef struct Settings
 {
 	char *model;
+	char *embedding_model;
 	int max_tokens;
 	bool prefix_cache;
 	bool read_ahead;

@@ -32,6 +32,8 @@ typedef struct WireImportResult
 	char quantization[16]; /* in lower case, such as q8_0 */
 	uint64_t size;
 	int32_t context_length;
+	int32_t dimensions; /* of an embedding */
+	bool is_for_embedding;
 	bool created; /* false if the file was in the directory already */
 } WireImportResult;
 

@@ -28,6 +28,7 @@ typedef enum WireRequestKind
 	WIRE_CLASSIFY,	   /* an int32_t: the place among the labels of the one that scores highest */
 	WIRE_SCORES,	   /* a double for each label, in their order; they sum to 1 */
 	WIRE_JUDGE,		   /* a double: the probability that the instruction holds for the input */
+	WIRE_EMBED,		   /* a float for each dimension: a vector of unit length */
 	WIRE_REQUEST_KINDS
 } WireRequestKind;
 
@@ -78,7 +79,7 @@ typedef enum WireField
 	WIRE_SCHEMA,		/* a JSON Schema that the answer must fit */
 	WIRE_REGEX,			/* or a pattern that all of it must match */
 	WIRE_EXAMPLES,		/* a JSON array of objects with an "input" and an "output" */
-	WIRE_INSTRUCTION,	/* for WIRE_EXTRACT and the kinds after it */
+	WIRE_INSTRUCTION,	/* for WIRE_EXTRACT and the kinds that choose */
 	WIRE_LABELS,		/* JSON: an array of strings, or an object of descriptions or nulls */
 	WIRE_FIELDS
 } WireField;
@@ -114,7 +115,8 @@ wire_kind_chooses(uint32_t kind)
 static inline bool
 wire_kind_runs_model(uint32_t kind)
 {
-	return wire_kind_generates(kind) || wire_kind_chooses(kind) || kind == WIRE_LOGPROBS;
+	return wire_kind_generates(kind) || wire_kind_chooses(kind) || kind == WIRE_LOGPROBS ||
+		   kind == WIRE_EMBED;
 }
 
 extern size_t wire_request_size(const WireRequest *request);

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import embedding
 import jobs
 import ours
 import peer
@@ -27,6 +28,8 @@ from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
 WORKLOADS += ["classify", "extract", "taught", "condition", "jobs"]
+EMBEDDING_WORKLOADS = ["embed", "nearest"]
+WORKLOADS += EMBEDDING_WORKLOADS
 SIDES = [PEER, OURS, ENGINE, NO_JOB]
 LEAST_LOAD_ROWS = 4
 
@@ -52,6 +55,7 @@ def parse_arguments() -> argparse.Namespace:
 
     many("--workloads", choices=WORKLOADS, default=WORKLOADS, help="what to measure")
     many("--files", default=["q8_0", "q4_0"], help="types of 360M, 1.7b-q8_0, or GGUF files")
+    many("--embedding-files", default=["minilm-f16", "minilm-q8_0"], help="for embed and nearest")
     many("--isa", choices=["native", "avx2"], default=["native"], help="for both sides")
     many("--sides", choices=SIDES, default=SIDES, help=f"{ENGINE} runs only reply")
     one("--threads", default=len(os.sched_getaffinity(0)), help="for both sides")
@@ -148,6 +152,19 @@ class Bench:
     def condition(self) -> Iterator[Measurement]:
         yield self.graded(typed.condition())
 
+    def embed(self) -> Iterator[Measurement]:
+        for task in embedding.tasks():
+            sides: Sides = {
+                PEER: partial(embedding.run_peer, self.setup, task),
+                OURS: partial(embedding.run_ours, self.cluster, task),
+            }
+            yield Measurement(task.name, "rows/s", sides)
+
+    def nearest(self) -> Iterator[Measurement]:
+        for exam in typed.nearest():
+            run = partial(typed.run_ours, self.cluster, exam, len(exam.rows))
+            yield Measurement(exam.name, "rows/s", {OURS: run})
+
     def load_from(self, task: Task, clients: int) -> Measurement:
         rows = max(clients * self.arguments.calls, LEAST_LOAD_ROWS)
         sides: Sides = {
@@ -225,8 +242,12 @@ def run_all(arguments: argparse.Namespace, isa: str) -> Iterator[Result]:
         def run(file: Path, chosen: list[str]) -> Iterator[Result]:
             return Bench(arguments, cluster, Setup(file, isa, arguments.threads)).run(chosen)
 
-        for name in arguments.files:
-            yield from run(model_file(name), [w for w in arguments.workloads if w != "scan"])
+        embedded = [w for w in arguments.workloads if w in EMBEDDING_WORKLOADS]
+        generated = [w for w in arguments.workloads if w not in [*embedded, "scan"]]
+        for name in arguments.files if generated else []:
+            yield from run(model_file(name), generated)
+        for name in arguments.embedding_files if embedded else []:
+            yield from run(model_file(name), embedded)
         if "scan" in arguments.workloads:
             with tempfile.TemporaryDirectory() as folder:
                 yield from run(resources.make_tiny_model(Path(folder)), ["scan"])

@@ -23,7 +23,10 @@ from workloads import (
     throughput,
 )
 
-WARM_UP = """SELECT infer_generate('1 2 3', max_tokens => 4, options => '{"raw": true}')"""
+WARM_UP = """
+    SELECT CASE kind WHEN 'embedding' THEN infer_embed('1 2 3')::text
+           ELSE infer_generate('1 2 3', max_tokens => 4, options => '{"raw": true}') END
+    FROM infer_models"""
 
 
 def restart_engine(cluster: Cluster) -> int:
@@ -39,7 +42,7 @@ def connect(cluster: Cluster, count: int, *statements: str) -> Iterator[list[Con
     with ExitStack() as stack:
         connections = [stack.enter_context(cluster.connect()) for _ in range(count)]
         for connection in connections:
-            for statement in ("SELECT infer_count_tokens('')", *statements):
+            for statement in ("SELECT infer_count_tokens('', 'model')", *statements):
                 connection.execute(statement)
         yield connections
 

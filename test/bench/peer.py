@@ -153,23 +153,33 @@ def note_event(call: Call, event: Any) -> None:
 
 
 @contextmanager
+def running(server: Server, setup: Setup, context: int, *options: str) -> Iterator[Server]:
+    command = command_for("llama-server", setup, context)
+    command += ["--host", "127.0.0.1", "--port", str(server.port), "--offline", *options]
+    # No row comes twice, so saving finished slots to its prompt cache would only cost it time.
+    command += ["--cache-ram", "0"]
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, env=environment(setup.isa), stdout=log, stderr=log) as child,
+    ):
+        try:
+            if not server.wait_until_ready(child):
+                log.seek(0)
+                sys.exit(f"error: llama-server did not start:\n{log.read()[-2000:]!r}")
+            yield server
+        finally:
+            child.kill()
+
+
+@contextmanager
 def warm_server(setup: Setup, task: Task, slots: int, clients: int) -> Iterator[Server]:
-    server = Server(task)
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        command = command_for("llama-server", setup, slots * SLOT_CONTEXT)
-        command += ["--host", "127.0.0.1", "--port", str(server.port), "--offline"]
-        command += ["--parallel", str(slots), "--threads-http", str(clients + 4)]
-        # No row comes twice, so saving finished slots to its prompt cache would only cost it time.
-        command += ["--slot-save-path", folder, "--cache-ram", "0"]
-        with subprocess.Popen(command, env=environment(setup.isa), stdout=log, stderr=log) as child:
-            try:
-                if not server.wait_until_ready(child):
-                    log.seek(0)
-                    sys.exit(f"error: llama-server did not start:\n{log.read()[-2000:]!r}")
-                server.warm(slots)
-                yield server
-            finally:
-                child.kill()
+    options = ["--parallel", str(slots), "--threads-http", str(clients + 4), "--slot-save-path"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(Server(task), setup, slots * SLOT_CONTEXT, *options, folder) as server,
+    ):
+        server.warm(slots)
+        yield server
 
 
 def answer_rows(setup: Setup, task: Task, slots: int, rows: int) -> list[Call]:

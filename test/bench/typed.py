@@ -90,6 +90,20 @@ def classify() -> Exam:
     )
 
 
+def nearest() -> list[Exam]:
+    """For an embedding model: every row from the labels alone, and half taught by the other."""
+    exam = classify()
+    half = len(exam.rows) // 2
+    examples = [{"input": row["body"], "output": row["intent"]} for row in exam.rows[half:]]
+    expression = """
+        infer_classify(body, %(labels)s::text[], model => 'model', examples => %(examples)s::jsonb)"""
+    cases = [("nearest", exam.rows, None), ("nearest, taught", exam.rows[:half], json.dumps(examples))]
+    return [
+        Exam(name, rows, expression, exam.arguments | {"examples": given}, exam.grade)
+        for name, rows, given in cases
+    ]
+
+
 def comparable(value: object) -> str:
     """Case, a leading "the" and a trailing "food" or "cuisine" do not count."""
     if isinstance(value, bool):

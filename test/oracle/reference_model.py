@@ -41,6 +41,16 @@ def logprobs(model: Any, tokens: list[int]) -> list[float]:
     return result
 
 
+def embeddings(texts: list[str]) -> torch.Tensor:
+    """all-MiniLM-L6-v2's, as its card makes them: the mean of the states, at unit length."""
+    folder = model_folder().parent / "all-MiniLM-L6-v2"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32)
+    inputs = [tokenizer(text, truncation=True, return_tensors="pt") for text in texts]
+    means = [model(**each).last_hidden_state[0].mean(0) for each in inputs]
+    return torch.nn.functional.normalize(torch.stack(means))
+
+
 def mean_error(ours: list[float], reference: list[float]) -> float:
     return statistics.fmean(abs(a - b) for a, b in zip(ours, reference, strict=True))
 

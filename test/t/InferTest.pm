@@ -10,7 +10,8 @@ use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(infer_node model_directory test_model);
 
-# The absolute path of a test model: 135m-{f16,q8_0,q4_0}.gguf, or the folder SmolLM2-135M-Instruct.
+# The absolute path of a test model: 135m-{f16,q8_0,q4_0}.gguf and minilm-{f16,q8_0}.gguf, or the
+# folders SmolLM2-135M-Instruct and all-MiniLM-L6-v2.
 sub test_model
 {
 	my ($name) = @_;

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include "test/unit/family_model.h"
+
 EngineOptions
 rig_options(void)
 {
@@ -17,18 +19,34 @@ rig_options(void)
 	return options;
 }
 
-Rig *
-rig_open(const EngineOptions *options)
+static Rig *
+start_engine(Rig *rig, const EngineOptions *options)
 {
-	Rig *rig = test_calloc(1, sizeof(Rig));
 	InferError err;
 
-	open_random_model(&small_model, &rig->gguf);
 	rig->engine = engine_create(&rig->gguf, options, &err);
 	if (rig->engine == NULL)
 		fail_msg("%s", err.message);
 	prompter_init(&rig->prompter, engine_info(rig->engine), &rig->gguf);
 	return rig;
+}
+
+Rig *
+rig_open(const EngineOptions *options)
+{
+	Rig *rig = test_calloc(1, sizeof(Rig));
+
+	open_random_model(&small_model, &rig->gguf);
+	return start_engine(rig, options);
+}
+
+Rig *
+rig_open_family(const char *family, const EngineOptions *options)
+{
+	Rig *rig = test_calloc(1, sizeof(Rig));
+
+	open_family_model(json_get(family_fixtures(), family), "q8_0", &rig->gguf);
+	return start_engine(rig, options);
 }
 
 void

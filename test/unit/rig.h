@@ -34,6 +34,8 @@ typedef struct Rig
 /* One thread, and a fixed budget so that steps do not depend on the clock. */
 extern EngineOptions rig_options(void);
 extern Rig *rig_open(const EngineOptions *options);
+/* On a model of family_model.h instead. */
+extern Rig *rig_open_family(const char *family, const EngineOptions *options);
 extern void rig_close(Rig *rig);
 
 /* Raw and greedy, and it runs to max_tokens.  The prompt must outlive it. */

@@ -148,7 +148,7 @@ check_trial(Rig *rig, const Trial *trial)
 		assert_true(fabs(got[i] / (expected[i] / total) - 1) < 1e-4);
 		assert_true(i < best ? got[i] < got[best] : got[i] <= got[best]);
 	}
-	label_tree_release(tree);
+	counted_release(&tree->counted);
 	return saved + rig->outcomes[0].usage.output_tokens;
 }
 

@@ -12,7 +12,7 @@
 #include <math.h>
 
 #include "engine/job/kinds.h"
-#include "kernels/portable_math.h"
+#include "engine/job/scores.h"
 
 /* Keeps a score finite, whatever the model gives. */
 #define LEAST_LOGPROB (-1e4f)
@@ -21,7 +21,7 @@ typedef struct Choice
 {
 	Job job;
 	LabelTree *tree;
-	Token *prompt;	 /* the row's own */
+	TokenRun prompt; /* the row's own */
 	bool has_begun;	 /* a walk */
 	bool measures;	 /* that walk is on a baseline */
 	int root;		 /* its prompt's last position */
@@ -29,7 +29,7 @@ typedef struct Choice
 	bool *entered;	 /* by node */
 	float *logprobs; /* by node: of the path to it, once its parent has been picked at */
 	int32_t best;	 /* the label that leads, or -1 */
-	double *probabilities;
+	double *scores;	 /* by label, for the output */
 	bool reported;
 } Choice;
 
@@ -56,16 +56,13 @@ static void
 begin_walk(Choice *self)
 {
 	LabelTree *tree = self->tree;
-	TokenRun prompt = {self->prompt, self->job.usage.prompt_tokens};
-	Sequence *sequence = &self->job.sequence;
+	TokenRun prompt = self->prompt;
 
 	self->measures = !label_tree_has_bias(tree);
 	tree->measurer = self->measures ? self : NULL;
 	if (self->measures)
 		prompt = tree->baselines.prompts[tree->nmeasured];
-	sequence_rewind(sequence, sequence->nfixed);
-	memcpy(sequence->tokens, prompt.tokens, prompt.count * sizeof(Token));
-	sequence->ntokens = prompt.count;
+	job_replace_tokens(&self->job, prompt);
 	self->job.first_pick = self->root = prompt.count - 1;
 	self->has_begun = true;
 	self->best = -1;
@@ -185,35 +182,17 @@ take_pick(Job *job, const Pick *pick, int position)
 	begin_walk(self);
 }
 
-static void
-compute_probabilities(const Choice *self)
-{
-	double total = 0;
-
-	for (int i = 0; i < self->tree->nlabels; i++)
-	{
-		double gap = (double) score(self, i) - score(self, self->best);
-
-		total += self->probabilities[i] = portable_exp2(fmax(gap * PORTABLE_LOG2E, -1000));
-	}
-	for (int i = 0; i < self->tree->nlabels; i++)
-		self->probabilities[i] /= total;
-}
-
-/* For WIRE_JUDGE, the first label is the one that says yes. */
 static Slice
 next_output(Job *job)
 {
 	Choice *self = (Choice *) job;
-	size_t count = job->params.kind == WIRE_JUDGE ? 1 : self->tree->nlabels;
 
 	if (!job->finished || self->reported)
 		return (Slice){0};
 	self->reported = true;
-	if (job->params.kind == WIRE_CLASSIFY)
-		return (Slice){(const char *) &self->best, sizeof self->best};
-	compute_probabilities(self);
-	return (Slice){(const char *) self->probabilities, count * sizeof(double)};
+	for (int i = 0; wants_every_label(self) && i < self->tree->nlabels; i++)
+		self->scores[i] = score(self, i);
+	return scores_output(job->params.kind, &self->best, self->scores, self->tree->nlabels);
 }
 
 static void
@@ -223,7 +202,7 @@ release(Job *job)
 
 	if (self->measures)
 		self->tree->measurer = NULL;
-	label_tree_release(self->tree);
+	counted_release(&self->tree->counted);
 }
 
 static const JobKind choice_kind = {
@@ -268,13 +247,12 @@ allocate(Choice *self, InferError *err)
 {
 	const LabelTree *tree = self->tree;
 	Arena *arena = &self->job.arena;
-	int nprompt = self->job.usage.prompt_tokens;
 
-	return (self->prompt = arena_alloc(arena, nprompt, sizeof(Token), err)) != NULL &&
+	return token_run_keep(&self->prompt, arena, err) &&
 		   (self->path = arena_alloc(arena, tree->height, sizeof(int), err)) != NULL &&
 		   (self->entered = arena_alloc(arena, tree->nnodes, sizeof(bool), err)) != NULL &&
 		   (self->logprobs = arena_alloc(arena, tree->nnodes, sizeof(float), err)) != NULL &&
-		   (self->probabilities = arena_alloc(arena, tree->nlabels, sizeof(double), err)) != NULL;
+		   (self->scores = arena_alloc(arena, tree->nlabels, sizeof(double), err)) != NULL;
 }
 
 Job *
@@ -285,13 +263,11 @@ choice_job_create(const JobSource *source, LabelTree *labels, InferError *err)
 
 	if (self == NULL)
 		return NULL;
-	self->tree = label_tree_hold(labels);
+	self->tree = counted_hold(&labels->counted);
+	self->prompt = (TokenRun){source->prompt, source->nprompt};
 	self->job.sequence.nfixed = count_fixed(source, &labels->baselines);
-	if (!allocate(self, err))
-	{
-		job_free(&self->job);
-		return NULL;
-	}
-	memcpy(self->prompt, source->prompt, source->nprompt * sizeof(Token));
-	return &self->job;
+	if (allocate(self, err))
+		return &self->job;
+	job_free(&self->job);
+	return NULL;
 }

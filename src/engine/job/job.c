@@ -6,6 +6,15 @@
 
 #include "base/alloc.h"
 
+bool
+token_run_keep(TokenRun *run, Arena *arena, InferError *err)
+{
+	Slice bytes = {(const char *) run->tokens, run->count * sizeof(Token)};
+
+	run->tokens = (const Token *) arena_copy(arena, bytes, err);
+	return run->tokens != NULL;
+}
+
 static bool
 start_sequence(Job *job, const JobSource *source, InferError *err)
 {
@@ -56,6 +65,23 @@ job_free(Job *job)
 		job->kind->release(job);
 	arena_free(&job->arena);
 	infer_free(job);
+}
+
+void
+job_replace_tokens(Job *job, TokenRun run)
+{
+	sequence_rewind(&job->sequence, job->sequence.nfixed);
+	memcpy(job->sequence.tokens, run.tokens, run.count * sizeof(Token));
+	job->sequence.ntokens = run.count;
+}
+
+void
+job_fail_on_damage(Job *job, InferError *storage)
+{
+	infer_fail(storage, INFER_ERR_INVALID_INPUT, "the model's output is not a number");
+	infer_hint(storage, "Check the model's file: its weights may be damaged.");
+	job->finished = true;
+	job->failure = storage;
 }
 
 void

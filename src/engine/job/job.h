@@ -17,6 +17,15 @@
 
 typedef struct Job Job;
 
+typedef struct TokenRun
+{
+	const Token *tokens;
+	int count;
+} TokenRun;
+
+/* Moves its tokens into the arena. */
+extern bool token_run_keep(TokenRun *run, Arena *arena, InferError *err);
+
 /* The first three may be NULL.  All but "release" run on the engine's thread, and cannot fail. */
 typedef struct JobKind
 {
@@ -69,6 +78,11 @@ typedef struct JobSource
 extern void *job_create(const JobKind *kind, size_t size, const JobSource *source, int longest,
 						InferError *err);
 extern void job_free(Job *job);
+
+/* Makes these the whole of its sequence.  They must begin with its fixed ones. */
+extern void job_replace_tokens(Job *job, TokenRun run);
+/* Ends it, for the model's arithmetic gave no number.  "storage" must last as long as it does. */
+extern void job_fail_on_damage(Job *job, InferError *storage);
 
 /* Does it hold pages? */
 static inline bool

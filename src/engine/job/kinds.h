@@ -5,6 +5,7 @@
 #ifndef INFER_KINDS_H
 #define INFER_KINDS_H
 
+#include "engine/job/centroids.h"
 #include "engine/job/job.h"
 #include "engine/job/label_tree.h"
 #include "grammar/grammar.h"
@@ -17,5 +18,11 @@ extern Job *structured_job_create(const JobSource *source, Grammar *grammar, Inf
 extern Job *logprobs_job_create(const JobSource *source, int first_reported, InferError *err);
 /* Weighs the labels as answers to the prompt. */
 extern Job *choice_job_create(const JobSource *source, LabelTree *labels, InferError *err);
+/* Gives the prompt's embedding. */
+extern Job *embedding_job_create(const JobSource *source, const ModelConfig *model,
+								 InferError *err);
+/* Weighs the labels by their nearness to that. */
+extern Job *nearest_job_create(const JobSource *source, const ModelConfig *model,
+							   Centroids *centroids, InferError *err);
 
 #endif

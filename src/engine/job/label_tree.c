@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-
 typedef struct Path
 {
 	TokenRun run;
@@ -68,7 +66,7 @@ extend(LabelTree *tree, Path *path, int depth)
 static bool
 allocate(LabelTree *tree, size_t nnodes, InferError *err)
 {
-	Arena *arena = &tree->arena;
+	Arena *arena = &tree->counted.arena;
 
 	return (tree->leaves = arena_alloc(arena, tree->nlabels, sizeof(int), err)) != NULL &&
 		   (tree->nodes = arena_alloc(arena, nnodes, sizeof(LabelNode), err)) != NULL &&
@@ -81,20 +79,15 @@ copy_baselines(LabelTree *tree, const Baselines *baselines, InferError *err)
 {
 	tree->baselines = *baselines;
 	for (int i = 0; i < baselines->count; i++)
-	{
-		TokenRun *run = &tree->baselines.prompts[i];
-		Slice bytes = {(const char *) run->tokens, run->count * sizeof(Token)};
-
-		if ((run->tokens = (const Token *) arena_copy(&tree->arena, bytes, err)) == NULL)
+		if (!token_run_keep(&tree->baselines.prompts[i], &tree->counted.arena, err))
 			return false;
-	}
 	return true;
 }
 
 static bool
 build(LabelTree *tree, const TokenRun *labels, InferError *err)
 {
-	Path *paths = arena_alloc(&tree->arena, tree->nlabels, sizeof(Path), err);
+	Path *paths = arena_alloc(&tree->counted.arena, tree->nlabels, sizeof(Path), err);
 	size_t most_nodes = 1;
 
 	if (paths == NULL)
@@ -119,32 +112,15 @@ build(LabelTree *tree, const TokenRun *labels, InferError *err)
 LabelTree *
 label_tree_create(const TokenRun *labels, int nlabels, const Baselines *baselines, InferError *err)
 {
-	LabelTree *tree = infer_alloc(1, sizeof(LabelTree), err);
+	LabelTree *tree = counted_create(sizeof(LabelTree), err);
 
 	if (tree == NULL)
 		return NULL;
-	atomic_init(&tree->references, 1);
 	tree->nlabels = nlabels;
 	if (build(tree, labels, err) && copy_baselines(tree, baselines, err))
 		return tree;
-	label_tree_release(tree);
+	counted_release(&tree->counted);
 	return NULL;
-}
-
-LabelTree *
-label_tree_hold(LabelTree *tree)
-{
-	atomic_fetch_add(&tree->references, 1);
-	return tree;
-}
-
-void
-label_tree_release(LabelTree *tree)
-{
-	if (tree == NULL || atomic_fetch_sub(&tree->references, 1) > 1)
-		return;
-	arena_free(&tree->arena);
-	infer_free(tree);
 }
 
 void

@@ -7,24 +7,16 @@
  * call for no label.  The first job to need that bias measures it, and the others wait.  It never
  * depends on a row.
  *
- * Any thread may hold and release a tree.  Only the engine's thread touches the bias.
+ * Only the engine's thread touches the bias.
  */
 #ifndef INFER_LABEL_TREE_H
 #define INFER_LABEL_TREE_H
 
-#include <stdatomic.h>
-
-#include "base/arena.h"
-#include "text/tokenizer.h"
+#include "base/counted.h"
+#include "engine/job/job.h"
 
 #define NO_NODE (-1)
 #define MAX_BASELINES 4
-
-typedef struct TokenRun
-{
-	const Token *tokens;
-	int count;
-} TokenRun;
 
 typedef struct Baselines
 {
@@ -44,8 +36,7 @@ typedef struct LabelNode
 
 typedef struct LabelTree
 {
-	atomic_int references;
-	Arena arena;
+	Counted counted;
 	int nlabels;
 	int *leaves; /* by label */
 	int nnodes;
@@ -62,8 +53,6 @@ typedef struct LabelTree
 /* Fails if a label's tokens begin another's.  Keeps nothing of its arguments. */
 extern LabelTree *label_tree_create(const TokenRun *labels, int nlabels, const Baselines *baselines,
 									InferError *err);
-extern LabelTree *label_tree_hold(LabelTree *tree);
-extern void label_tree_release(LabelTree *tree);
 
 static inline bool
 label_tree_has_bias(const LabelTree *tree)

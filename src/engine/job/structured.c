@@ -32,13 +32,6 @@ finish(Structured *self, WireFinish reason)
 }
 
 static void
-fail(Structured *self)
-{
-	finish(self, WIRE_FINISH_LENGTH);
-	self->writer.job.failure = &self->error;
-}
-
-static void
 close_early(Structured *self)
 {
 	const Token *ending;
@@ -64,7 +57,8 @@ run_out_of_tokens(Structured *self)
 	infer_hint(&self->error,
 			   "Raise max_tokens, bound the answer's strings and arrays, or pass options => "
 			   "'{\"on_length\": \"close\"}'.");
-	fail(self);
+	finish(self, WIRE_FINISH_LENGTH);
+	self->writer.job.failure = &self->error;
 }
 
 static void
@@ -76,11 +70,7 @@ commit(Structured *self, Token token)
 	else if (closes_in_time(self) || writer_is_full(&self->writer))
 		run_out_of_tokens(self);
 	else
-	{
-		infer_fail(&self->error, INFER_ERR_INVALID_INPUT, "the model's output is not a number");
-		infer_hint(&self->error, "Check the model's file: its weights may be damaged.");
-		fail(self);
-	}
+		job_fail_on_damage(&self->writer.job, &self->error);
 }
 
 static void

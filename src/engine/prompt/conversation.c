@@ -5,9 +5,8 @@
 #include "engine/prompt/conversation.h"
 
 #include "engine/prompt/argument.h"
+#include "engine/prompt/examples.h"
 #include "engine/prompt/outline.h"
-
-#define EXAMPLES_HINT "Give examples as [{\"input\": \"...\", \"output\": ...}]."
 
 static bool
 add_message(Conversation *conversation, const char *role, Phrase *content)
@@ -45,89 +44,36 @@ add_input(Conversation *conversation, Slice input, InferError *err)
 }
 
 static bool
-say_label(const Conversation *conversation, const Json *output, Phrase *phrase)
+add_output(Conversation *conversation, const Example *example, InferError *err)
 {
-	const Label *label = NULL;
-
-	if (output->kind == JSON_STRING || output->kind == JSON_NUMBER)
-		label = labels_find(&conversation->labels, output->text);
-	else if (output->kind == JSON_TRUE || output->kind == JSON_FALSE)
-		label = labels_find(&conversation->labels,
-							slice_of(output->kind == JSON_TRUE ? "true" : "false"));
-	if (label == NULL)
-		return false;
-	phrase_add(phrase, conversation->wording.lead_in);
-	phrase_say(phrase, " ");
-	phrase_add(phrase, label->words);
-	return true;
-}
-
-static bool
-add_output(Conversation *conversation, const Json *output, size_t number, InferError *err)
-{
-	const WireParams *params = &conversation->request->params;
 	Phrase phrase = {.err = err};
 
-	if (wire_kind_chooses(params->kind))
+	if (example->label != NULL)
 	{
-		if (!say_label(conversation, output, &phrase))
-			return infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
-							  "the output of example %zu is not %s", number,
-							  params->kind == WIRE_JUDGE ? "true or false" : "one of the labels");
+		phrase_add(&phrase, conversation->wording.lead_in);
+		phrase_say(&phrase, " ");
+		phrase_add(&phrase, example->label->words);
 	}
-	else if ((params->flags & WIRE_ITEMS) != 0)
-	{
-		if (output->kind != JSON_ARRAY)
-			return infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
-							  "the output of example %zu is not an array of items", number);
-		outline_print_items(conversation->schema, output, &phrase);
-	}
-	else if (conversation->schema == NULL && output->kind == JSON_STRING)
-		phrase_add(&phrase, output->text);
+	else if ((conversation->request->params.flags & WIRE_ITEMS) != 0)
+		outline_print_items(conversation->schema, example->output, &phrase);
+	else if (conversation->schema == NULL && example->output->kind == JSON_STRING)
+		phrase_add(&phrase, example->output->text);
 	else
-		outline_print(conversation->schema, output, &phrase);
+		outline_print(conversation->schema, example->output, &phrase);
 	return add_message(conversation, "assistant", &phrase);
 }
 
 static bool
-add_examples(Conversation *conversation, const Json *examples, InferError *err)
+add_examples(Conversation *conversation, const Examples *examples, InferError *err)
 {
-	for (size_t i = 0; i < examples->count; i++)
-	{
-		const Json *input = json_get(&examples->items[i], "input");
-		const Json *output = json_get(&examples->items[i], "output");
-
-		if (!json_is(input, JSON_STRING) || output == NULL)
-		{
-			infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "example %zu lacks %s", i + 1,
-					   output == NULL ? "an \"output\"" : "a string as its \"input\"");
-			return infer_hint(err, EXAMPLES_HINT);
-		}
-		if (!add_input(conversation, input->text, err) ||
-			!add_output(conversation, output, i + 1, err))
+	for (int i = 0; i < examples->count; i++)
+		if (!add_input(conversation, examples->items[i].input, err) ||
+			!add_output(conversation, &examples->items[i], err))
 			return false;
-	}
 	return true;
 }
 
 static const Json empty_array = {.kind = JSON_ARRAY};
-
-static const Json *
-parse_examples(Conversation *conversation, InferError *err)
-{
-	Slice text = conversation->request->fields[WIRE_EXAMPLES];
-	const Json *examples;
-
-	if (text.data == NULL)
-		return &empty_array;
-	examples = parse_argument(text, "the list of examples", INFER_ERR_INVALID_ARGUMENT,
-							  conversation->arena, err);
-	if (examples == NULL || examples->kind == JSON_ARRAY)
-		return examples;
-	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"examples\" is not an array");
-	infer_hint(err, EXAMPLES_HINT);
-	return NULL;
-}
 
 static const Json *
 parse_messages(Conversation *conversation, InferError *err)
@@ -156,7 +102,7 @@ last_content(const Conversation *conversation)
 
 /* Examples go after a system message, whoever gave it. */
 static bool
-add_turns(Conversation *conversation, const Json *examples, const Json *given, InferError *err)
+add_turns(Conversation *conversation, const Examples *examples, const Json *given, InferError *err)
 {
 	Json *messages = &conversation->messages;
 	size_t taken = 0;
@@ -178,20 +124,22 @@ add_turns(Conversation *conversation, const Json *examples, const Json *given, I
 static bool
 gather_messages(Conversation *conversation, InferError *err)
 {
-	const Json *examples = parse_examples(conversation, err);
-	const Json *given = examples != NULL ? parse_messages(conversation, err) : NULL;
 	Phrase system = {.err = err};
+	Examples examples;
+	const Json *given;
 
-	if (given == NULL)
+	if (!examples_read(&examples, conversation->request, &conversation->labels, conversation->arena,
+					   err) ||
+		(given = parse_messages(conversation, err)) == NULL)
 		return false;
-	conversation->messages.items =
-		arena_alloc(conversation->arena, 2 * examples->count + given->count + 2, sizeof(Json), err);
+	conversation->messages.items = arena_alloc(
+		conversation->arena, 2 * (size_t) examples.count + given->count + 2, sizeof(Json), err);
 	if (conversation->messages.items == NULL)
 		return false;
 	phrase_add(&system, conversation->wording.system);
 	return (conversation->wording.system.data == NULL ||
 			add_message(conversation, "system", &system)) &&
-		   add_turns(conversation, examples, given, err);
+		   add_turns(conversation, &examples, given, err);
 }
 
 static bool

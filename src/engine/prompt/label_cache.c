@@ -1,6 +1,6 @@
 /*
  * label_cache.c
- *		The label trees used last.
+ *		The sets of labels used last.
  */
 #include "engine/prompt/label_cache.h"
 
@@ -23,43 +23,43 @@ label_cache_key(const WireRequest *request, Arena *arena, Slice *key, InferError
 }
 
 static void
-put_first(LabelCache *cache, CachedTree entry, size_t vacated)
+put_first(LabelCache *cache, CachedSet entry, size_t vacated)
 {
-	memmove(cache->entries + 1, cache->entries, vacated * sizeof(CachedTree));
+	memmove(cache->entries + 1, cache->entries, vacated * sizeof(CachedSet));
 	cache->entries[0] = entry;
 }
 
-LabelTree *
+void *
 label_cache_find(LabelCache *cache, Slice key)
 {
-	for (size_t i = 0; i < LABEL_CACHE_TREES; i++)
+	for (size_t i = 0; i < LABEL_CACHE_SETS; i++)
 		if (slice_equal(cache->entries[i].key, key))
 		{
 			put_first(cache, cache->entries[i], i);
-			return cache->entries[0].tree;
+			return cache->entries[0].set;
 		}
 	return NULL;
 }
 
 bool
-label_cache_add(LabelCache *cache, Slice key, LabelTree *tree, InferError *err)
+label_cache_add(LabelCache *cache, Slice key, Counted *set, InferError *err)
 {
-	CachedTree entry = {{arena_copy(&tree->arena, key, err), key.len}, tree};
+	CachedSet entry = {{arena_copy(&set->arena, key, err), key.len}, set};
 
 	if (entry.key.data == NULL)
 	{
-		label_tree_release(tree);
+		counted_release(set);
 		return false;
 	}
-	label_tree_release(cache->entries[LABEL_CACHE_TREES - 1].tree);
-	put_first(cache, entry, LABEL_CACHE_TREES - 1);
+	counted_release(cache->entries[LABEL_CACHE_SETS - 1].set);
+	put_first(cache, entry, LABEL_CACHE_SETS - 1);
 	return true;
 }
 
 void
 label_cache_free(LabelCache *cache)
 {
-	for (size_t i = 0; i < LABEL_CACHE_TREES; i++)
-		label_tree_release(cache->entries[i].tree);
+	for (size_t i = 0; i < LABEL_CACHE_SETS; i++)
+		counted_release(cache->entries[i].set);
 	*cache = (LabelCache){0};
 }

@@ -132,3 +132,11 @@ labels_find(const Labels *labels, Slice name)
 			return &labels->items[i];
 	return NULL;
 }
+
+void
+label_describe(const Label *label, Phrase *phrase)
+{
+	phrase_add(phrase, label->words);
+	phrase_say(phrase, label->description.len > 0 ? ": " : "");
+	phrase_add(phrase, label->description);
+}

@@ -6,6 +6,7 @@
 #define INFER_LABELS_H
 
 #include "base/json.h"
+#include "engine/prompt/phrase.h"
 #include "wire/request.h"
 
 #define MAX_LABELS 2000
@@ -28,5 +29,7 @@ typedef struct Labels
 extern bool labels_read(Labels *labels, const WireRequest *request, Arena *arena, InferError *err);
 /* NULL if no label has this name. */
 extern const Label *labels_find(const Labels *labels, Slice name);
+/* Adds its words, and its description if it has one. */
+extern void label_describe(const Label *label, Phrase *phrase);
 
 #endif

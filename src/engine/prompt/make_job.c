@@ -6,13 +6,6 @@
 #include "engine/prompt/phrase.h"
 #include "engine/prompt/prompter.h"
 
-static JobSource
-source_of(const Prompter *prompter, const WireRequest *request)
-{
-	return (JobSource){request, prompter->info->tokenizer, (const Token *) prompter->tokens.data,
-					   prompter_count(prompter)};
-}
-
 static Job *
 make_logprobs_job(Prompter *prompter, const WireRequest *request, InferError *err)
 {
@@ -21,7 +14,7 @@ make_logprobs_job(Prompter *prompter, const WireRequest *request, InferError *er
 
 	if (!prompter_encode_plain(prompter, request->fields[WIRE_INPUT], err))
 		return NULL;
-	source = source_of(prompter, request);
+	source = prompter_source(prompter, request);
 	if (source.nprompt > 0)
 		return logprobs_job_create(&source, tokenizer_vocabulary(source.tokenizer)->wants_bos, err);
 
@@ -60,7 +53,7 @@ make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *gramma
 	if (!prompter_start(prompter, &conversation, request, err) ||
 		!prompter_encode(prompter, &conversation, 1, max_tokens, err))
 		return NULL;
-	source = source_of(prompter, &fitted);
+	source = prompter_source(prompter, &fitted);
 	fitted.params.sampling.max_tokens =
 		MIN_OF(max_tokens, prompter->info->context_length - source.nprompt);
 	return grammar != NULL ? make_structured_job(&source, request, grammar, err)
@@ -92,9 +85,8 @@ make_constrained_job(Prompter *prompter, const WireRequest *request, InferError 
 static bool
 keep_tokens(Prompter *prompter, TokenRun *run, InferError *err)
 {
-	run->count = prompter_count(prompter);
-	run->tokens = (Token *) arena_copy(&prompter->arena, buffer_slice(&prompter->tokens), err);
-	return run->tokens != NULL;
+	*run = prompter_run(prompter);
+	return token_run_keep(run, &prompter->arena, err);
 }
 
 static bool
@@ -169,12 +161,23 @@ make_choice_job(Prompter *prompter, const WireRequest *request, InferError *err)
 		return NULL;
 	if ((tree = label_cache_find(&prompter->label_cache, key)) == NULL &&
 		((tree = make_label_tree(prompter, &conversation, err)) == NULL ||
-		 !label_cache_add(&prompter->label_cache, key, tree, err)))
+		 !label_cache_add(&prompter->label_cache, key, &tree->counted, err)))
 		return NULL;
 	if (!prompter_encode(prompter, &conversation, tree->height, tree->height, err))
 		return NULL;
-	source = source_of(prompter, request);
+	source = prompter_source(prompter, request);
 	return choice_job_create(&source, tree, err);
+}
+
+static Job *
+make_job_without_logits(Prompter *prompter, const WireRequest *request, InferError *err)
+{
+	if (request->params.kind == WIRE_CLASSIFY || request->params.kind == WIRE_SCORES)
+		return prompter_make_nearest_job(prompter, request, err);
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "an embedding model cannot write or judge text");
+	infer_hint(err, "Use it with infer_embed, infer_classify or infer_scores, or name a model that "
+					"generates text.");
+	return NULL;
 }
 
 Job *
@@ -182,6 +185,10 @@ prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *er
 {
 	if (!wire_request_check(request, err))
 		return NULL;
+	if (request->params.kind == WIRE_EMBED)
+		return prompter_make_embedding_job(prompter, request, err);
+	if (prompter->info->model->is_for_embedding)
+		return make_job_without_logits(prompter, request, err);
 	if (request->params.kind == WIRE_LOGPROBS)
 		return make_logprobs_job(prompter, request, err);
 	if (wire_kind_chooses(request->params.kind))

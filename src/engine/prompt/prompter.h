@@ -52,10 +52,31 @@ extern bool prompter_encode(Prompter *prompter, Conversation *conversation, int 
 /* make_job.c: for a request of a kind that runs the model. */
 extern Job *prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *err);
 
+/* make_embedding.c: two of its cases. */
+extern Job *prompter_make_embedding_job(Prompter *prompter, const WireRequest *request,
+										InferError *err);
+extern Job *prompter_make_nearest_job(Prompter *prompter, const WireRequest *request,
+									  InferError *err);
+
 static inline int
 prompter_count(const Prompter *prompter)
 {
 	return (int) (prompter->tokens.len / sizeof(Token));
+}
+
+static inline TokenRun
+prompter_run(const Prompter *prompter)
+{
+	return (TokenRun){(const Token *) prompter->tokens.data, prompter_count(prompter)};
+}
+
+/* For a job whose prompt is in prompter->tokens. */
+static inline JobSource
+prompter_source(const Prompter *prompter, const WireRequest *request)
+{
+	TokenRun prompt = prompter_run(prompter);
+
+	return (JobSource){request, prompter->info->tokenizer, prompt.tokens, prompt.count};
 }
 
 #endif

@@ -40,9 +40,8 @@ word_classification(Wording *wording, const WireRequest *request, const Labels *
 	add_line(system, slice_of("Classify the text. The labels are:"));
 	for (int i = 0; i < labels->count; i++)
 	{
-		add_line(system, labels->items[i].words);
-		phrase_say(system, labels->items[i].description.len > 0 ? ": " : "");
-		phrase_add(system, labels->items[i].description);
+		phrase_say(system, "\n");
+		label_describe(&labels->items[i], system);
 	}
 	wording->after = slice_of("\nWhich label fits best?");
 	wording->lead_in = slice_of("The best label is:");

@@ -222,9 +222,10 @@ arguments_check(const Arguments *arguments, bool gives_document)
 						 "json and jsonb only as fields of a composite type.")));
 	check_combination(request);
 	require_applicable(verbatim_is_on(&arguments->verbatim), gives_document, "verbatim");
-	require_applicable(request->fields[WIRE_REGEX].data != NULL, !wire_kind_chooses(kind), "regex");
+	require_applicable(request->fields[WIRE_REGEX].data != NULL,
+					   !wire_kind_chooses(kind) && kind != WIRE_EMBED, "regex");
 	require_applicable((request->params.flags & WIRE_RAW) != 0,
-					   kind != WIRE_EXTRACT && !wire_kind_chooses(kind), "raw");
+					   kind == WIRE_GENERATE || kind == WIRE_RENDER, "raw");
 	if (arguments->shape != NULL)
 		verbatim_check_fields(&arguments->verbatim, arguments->shape);
 }

@@ -158,7 +158,7 @@ call_from_arguments(const ModelFunction *function, Arguments arguments)
 	input = input_of(request);
 	if (input.data == NULL && arguments.model == NULL)
 		return NULL;
-	model = model_for_call(arguments.model);
+	model = model_for_call(arguments.model, function->kind == WIRE_EMBED);
 	if (input.data == NULL)
 		return NULL;
 	add_template(request, model);

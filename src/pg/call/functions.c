@@ -75,19 +75,32 @@ as_result(Answer *answer)
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(row_type), values, nulls));
 }
 
+/* The output is the data of an array of a 4-byte type. */
 static Datum
-as_tokens(Answer *answer)
+as_array_of(Oid type, Answer *answer)
 {
 	Slice output = answer_output(answer);
-	const int32 *tokens = (const int32 *) output.data;
+	const int32 *words = (const int32 *) output.data;
 	int count = (int) (output.len / sizeof(int32));
 	Datum *elements = palloc(count * sizeof(Datum));
 
 	check_output(output.len % sizeof(int32) == 0);
 	for (int i = 0; i < count; i++)
-		elements[i] = Int32GetDatum(tokens[i]);
+		elements[i] = Int32GetDatum(words[i]);
 	return PointerGetDatum(
-		construct_array(elements, count, INT4OID, sizeof(int32), true, TYPALIGN_INT));
+		construct_array(elements, count, type, sizeof(int32), true, TYPALIGN_INT));
+}
+
+static Datum
+as_tokens(Answer *answer)
+{
+	return as_array_of(INT4OID, answer);
+}
+
+static Datum
+as_vector(Answer *answer)
+{
+	return as_array_of(FLOAT4OID, answer);
 }
 
 static Datum
@@ -142,6 +155,7 @@ as_logprobs(Answer *answer)
 	X(infer_count_tokens, .kind = WIRE_COUNT_TOKENS, .convert = as_count) \
 	X(infer_render, .kind = WIRE_RENDER, .convert = as_text) \
 	X(infer_logprobs, .kind = WIRE_LOGPROBS, .convert = as_logprobs) \
+	X(infer_embed, .kind = WIRE_EMBED, .convert = as_vector) \
 	X(infer_json, .kind = WIRE_GENERATE, .gives_document = true, .convert = as_document) \
 	X(infer_extract, .kind = WIRE_EXTRACT, .gives_document = true, .convert = as_document) \
 	X(infer_classify, .kind = WIRE_CLASSIFY, .convert = as_label) \

@@ -102,7 +102,9 @@ check_models(Node *node, void *unused)
 		const Const *name = (Const *) model_argument((FuncExpr *) node);
 
 		if (name != NULL && IsA(name, Const))
-			(void) model_for_call(name->constisnull ? NULL : TextDatumGetCString(name->constvalue));
+			(void) model_for_call(
+				name->constisnull ? NULL : TextDatumGetCString(name->constvalue),
+				strcmp(get_func_name(((FuncExpr *) node)->funcid), "infer_embed") == 0);
 	}
 	return expression_tree_walker(node, check_models, NULL);
 }

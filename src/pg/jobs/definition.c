@@ -32,6 +32,7 @@ static const OwnColumn columns[] = {
 	COLUMN(paused, BOOLOID),
 	COLUMN(search_path, TEXTOID),
 	COLUMN(model, TEXTOID),
+	COLUMN(embedding_model, TEXTOID),
 	COLUMN(max_tokens, INT4OID),
 	COLUMN(backfill_left, INT8OID),
 	COLUMN(backfill_after, TEXTARRAYOID),
@@ -143,14 +144,10 @@ jobdef_delete_orphans(void)
 void
 jobdef_record_settings(JobDef *job)
 {
-	const Model *fallback = catalog_find_default();
-
 	job->search_path = pstrdup(namespace_search_path);
 	job->max_tokens = settings.max_tokens;
-	if (settings.model[0] != '\0')
-		job->model = pstrdup(settings.model);
-	else
-		job->model = fallback != NULL ? fallback->name : NULL;
+	job->model = model_default_name(false);
+	job->embedding_model = model_default_name(true);
 }
 
 void

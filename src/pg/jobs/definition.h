@@ -28,6 +28,7 @@ typedef struct JobDef
 
 	char *search_path;
 	char *model;
+	char *embedding_model;
 	int32 max_tokens;
 
 	int64 backfill_left;	   /* an estimate, but 0 only when every row has been looked at */

@@ -32,6 +32,7 @@ apply_settings(const JobDef *job)
 				psprintf("%s%spg_temp", path, path[strspn(path, " \t\n\r\f")] != '\0' ? ", " : ""));
 	set_locally("standard_conforming_strings", "on");
 	set_locally("infer.model", job->model != NULL ? job->model : "");
+	set_locally("infer.embedding_model", job->embedding_model != NULL ? job->embedding_model : "");
 	set_locally("infer.max_tokens", psprintf("%d", job->max_tokens));
 }
 

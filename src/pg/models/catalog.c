@@ -23,6 +23,8 @@ static const OwnColumn columns[] = {
 	COLUMN(quantization, TEXTOID),
 	COLUMN(size, INT8OID),
 	COLUMN(trained_context, INT4OID),
+	COLUMN(dimensions, INT4OID),
+	COLUMN(is_for_embedding, BOOLOID),
 	COLUMN(context_length, INT4OID),
 	COLUMN(kv_type, TEXTOID),
 	COLUMN(kv_recent_window, INT4OID),
@@ -70,13 +72,17 @@ catalog_get(const char *name)
 }
 
 Model *
-catalog_find_default(void)
+catalog_find_default(bool for_embedding)
 {
 	ListCell *cell;
 
 	foreach (cell, catalog_models())
-		if (((Model *) lfirst(cell))->is_default)
-			return lfirst(cell);
+	{
+		Model *model = lfirst(cell);
+
+		if (model->is_default && model->is_for_embedding == for_embedding)
+			return model;
+	}
 	return NULL;
 }
 

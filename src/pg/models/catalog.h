@@ -12,7 +12,7 @@
 typedef struct Model
 {
 	char *name;
-	bool is_default;
+	bool is_default; /* among those for generation, or among those for embedding */
 
 	char *file;
 	char *source;
@@ -23,6 +23,8 @@ typedef struct Model
 	char *quantization;
 	int64 size;
 	int32 trained_context;
+	int32 dimensions;
+	bool is_for_embedding;
 
 	int32 context_length;
 	char *kv_type;
@@ -38,7 +40,7 @@ extern List *catalog_models(void);
 extern Model *catalog_find(const char *name);
 /* Raises an error if there is no such model. */
 extern Model *catalog_get(const char *name);
-extern Model *catalog_find_default(void);
+extern Model *catalog_find_default(bool for_embedding);
 /* False too in a database without the extension. */
 extern bool catalog_names_file(const char *file);
 

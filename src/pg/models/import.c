@@ -233,6 +233,8 @@ describe_file(Model *model, const WireImportResult *result)
 	model->quantization = UNTRUSTED_TEXT(result->quantization);
 	model->size = (int64) result->size;
 	model->trained_context = result->context_length;
+	model->dimensions = result->dimensions;
+	model->is_for_embedding = result->is_for_embedding;
 }
 
 void

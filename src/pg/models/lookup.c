@@ -32,30 +32,37 @@ static struct
 } cache;
 
 static Model *
-read_model(const char *name)
+read_model(const char *name, bool for_embedding)
 {
-	Model *model = name != NULL ? catalog_get(name) : catalog_find_default();
+	Model *model = name != NULL ? catalog_get(name) : catalog_find_default(for_embedding);
+	const Model *other;
 
-	if (model == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("this database has no default model"),
-				 errhint("Add a model with infer_add_model, or choose one with "
-						 "infer_set_default_model.")));
-	return model;
+	if (model != NULL)
+		return model;
+	other = catalog_find_default(!for_embedding);
+	ereport(ERROR,
+			(errcode(ERRCODE_UNDEFINED_OBJECT),
+			 errmsg("this database has no default %smodel", for_embedding ? "embedding " : ""),
+			 other != NULL ? errdetail("Model \"%s\" is for %s, so it serves this function only "
+									   "when it is named.",
+									   other->name, for_embedding ? "generation" : "embedding")
+						   : 0,
+			 errhint("Add a model with infer_add_model, or choose one with "
+					 "infer_set_default_model.")));
 }
 
 /* The file could be removed between reading the row and pinning it, so the row is read again. */
 static Model *
-read_and_pin_model(const char *name)
+read_and_pin_model(const char *name, bool for_embedding)
 {
-	Model *model = read_model(name);
+	Model *model = read_model(name, for_embedding);
 	const char *pinned;
 
 	do
 	{
 		pinned = model->file;
 		directory_pin_file(pinned);
-		model = read_model(name);
+		model = read_model(name, for_embedding);
 	} while (strcmp(model->file, pinned) != 0);
 	return model;
 }
@@ -74,8 +81,16 @@ drop_stale_entries(void)
 	cache.catalog_version = catalog_version();
 }
 
+static bool
+was_asked_for(const Resolved *entry, const char *name, bool for_embedding)
+{
+	if (name == NULL)
+		return entry->name == NULL && entry->model->is_for_embedding == for_embedding;
+	return entry->name != NULL && strcmp(name, entry->name) == 0;
+}
+
 static const Resolved *
-resolve(const char *name)
+resolve(const char *name, bool for_embedding)
 {
 	MemoryContext caller;
 	Resolved *entry;
@@ -83,16 +98,12 @@ resolve(const char *name)
 
 	drop_stale_entries();
 	foreach (cell, cache.entries)
-	{
-		entry = lfirst(cell);
-		if (name == entry->name ||
-			(name != NULL && entry->name != NULL && strcmp(name, entry->name) == 0))
-			return entry;
-	}
+		if (was_asked_for(lfirst(cell), name, for_embedding))
+			return lfirst(cell);
 
 	caller = MemoryContextSwitchTo(cache.context);
 	entry = palloc0(sizeof(Resolved));
-	entry->model = read_and_pin_model(name);
+	entry->model = read_and_pin_model(name, for_embedding);
 	entry->name = name != NULL ? entry->model->name : NULL;
 	if (entry->model->allowed_role != NULL)
 		entry->allowed_role = get_role_oid(entry->model->allowed_role, true);
@@ -101,14 +112,31 @@ resolve(const char *name)
 	return entry;
 }
 
-const Model *
-model_for_call(const char *name)
+static const char *
+name_in_setting(bool for_embedding)
 {
-	const Resolved *entry;
+	const char *name = for_embedding ? settings.embedding_model : settings.model;
 
-	if (name == NULL && settings.model[0] != '\0')
-		name = settings.model;
-	entry = resolve(name);
+	return name[0] != '\0' ? name : NULL;
+}
+
+char *
+model_default_name(bool for_embedding)
+{
+	const Model *model;
+
+	if (name_in_setting(for_embedding) != NULL)
+		return pstrdup(name_in_setting(for_embedding));
+	model = catalog_find_default(for_embedding);
+	return model != NULL ? model->name : NULL;
+}
+
+const Model *
+model_for_call(const char *name, bool for_embedding)
+{
+	const Resolved *entry =
+		resolve(name != NULL ? name : name_in_setting(for_embedding), for_embedding);
+
 	if (entry->model->allowed_role != NULL && !has_privs_of_role(GetUserId(), entry->allowed_role))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("permission denied for model \"%s\"", entry->model->name),

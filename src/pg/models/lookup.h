@@ -10,10 +10,12 @@
 #include "wire/request.h"
 
 /*
- * "name" may be NULL, for the default.  Checks that the current role may call the model.  The
- * result is valid until the next call of this function.
+ * "name" may be NULL, for the default of that kind.  Checks that the current role may call the
+ * model.  The result is valid until the next call of this function.
  */
-extern const Model *model_for_call(const char *name);
+extern const Model *model_for_call(const char *name, bool for_embedding);
+/* What a call that names none would use now, or NULL.  It need not exist. */
+extern char *model_default_name(bool for_embedding);
 
 extern void model_engine_key(const Model *model, EngineKey *key);
 /* Makes a JobSpec's key.  "request" may be NULL. */

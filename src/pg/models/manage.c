@@ -122,11 +122,11 @@ register_model(Model *model, Jsonb *options)
 
 	catalog_lock();
 	old = catalog_find(model->name);
-	model->is_default = catalog_find_default() == NULL;
+	model->is_default = catalog_find_default(model->is_for_embedding) == NULL;
 	if (old != NULL)
 	{
 		model->location = old->location;
-		model->is_default |= old->is_default;
+		model->is_default |= old->is_default && old->is_for_embedding == model->is_for_embedding;
 		model->allowed_role = old->allowed_role;
 		files_note_released(old->file);
 	}
@@ -215,16 +215,18 @@ Datum
 infer_set_default_model(PG_FUNCTION_ARGS)
 {
 	const char *name = text_argument(fcinfo, 0, "name");
+	bool for_embedding;
 	ListCell *cell;
 
 	require_writable("infer_set_default_model()");
 	catalog_lock();
-	(void) catalog_get(name);
+	for_embedding = catalog_get(name)->is_for_embedding;
 	foreach (cell, catalog_models())
 	{
 		Model *model = lfirst(cell);
 
-		if (model->is_default != (strcmp(model->name, name) == 0))
+		if (model->is_for_embedding == for_embedding &&
+			model->is_default != (strcmp(model->name, name) == 0))
 		{
 			model->is_default = !model->is_default;
 			catalog_store(model);

@@ -253,7 +253,7 @@ reducer_add(Reducer *reducer, Slice text)
 static int
 room_in_context(Reducer *reducer)
 {
-	const Model *model = model_for_call(reducer->arguments.model);
+	const Model *model = model_for_call(reducer->arguments.model, false);
 	int context = model->context_length > 0 ? model->context_length : model->trained_context;
 	WireUsage usage;
 	Job *job = submit(reducer, &render, slice_of(prompt_for(reducer, 1, "")));

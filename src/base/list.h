@@ -20,9 +20,11 @@ typedef struct Link
 #define LIST_AT(list, link, Type, member) ((link) != (list) ? LIST_ITEM(link, Type, member) : NULL)
 
 /* The body may remove any item but the one at hand. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): its arguments are a type and names */
 #define LIST_EACH(Type, item, list, member) \
 	for (Type *item = LIST_AT(list, (list)->next, Type, member); item != NULL; \
 		 item = LIST_AT(list, item->member.next, Type, member))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void
 list_init(Link *list)

@@ -142,8 +142,10 @@ merge_alphabets(Build *build, const Alphabet *a, const Alphabet *b, Numbering *p
 	int32_t *starts = KEEP(build, int32_t, a->nspans + b->nspans);
 	uint16_t *classes = KEEP(build, uint16_t, a->nspans + b->nspans);
 	Alphabet merged = {.starts = starts, .classes = classes};
+	int i = 0;
+	int j = 0;
 
-	for (int i = 0, j = 0; i < a->nspans;)
+	do
 	{
 		int32_t end = MIN_OF(a->starts[i + 1], b->starts[j + 1]);
 
@@ -152,7 +154,7 @@ merge_alphabets(Build *build, const Alphabet *a, const Alphabet *b, Numbering *p
 		starts[++merged.nspans] = end;
 		i += a->starts[i + 1] == end;
 		j += b->starts[j + 1] == end;
-	}
+	} while (i < a->nspans);
 	merged.nclasses = pairs->lists.count;
 	if (merged.nclasses > UINT16_MAX)
 		build_too_complex(build);
@@ -167,7 +169,7 @@ combine(Build *build, const Automaton *a, const Automaton *b, bool b_matches)
 	Numbering classes = {0};
 	Numbering states = {0};
 	Alphabet alphabet = merge_alphabets(build, &a->alphabet, &b->alphabet, &classes);
-	VECTOR(uint16_t) next = {0};
+	VECTOR(uint16_t) next = {SCRATCH(build, uint16_t, alphabet.nclasses), 0, alphabet.nclasses};
 	VECTOR(bool) accepts = {0};
 
 	number_list(build, &states, (int32_t[]){DEAD, DEAD}, 2);

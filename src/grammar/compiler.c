@@ -21,7 +21,7 @@ warm_tokenizer(GrammarCompiler *compiler, InferError *err)
 
 	for (size_t i = 0; i < sizeof text; i++)
 		text[i] = "\xC3\xA9"[i % 2];
-	return buffer_reserve(&compiler->encoded, 4 * sizeof text * sizeof(Token), err) &&
+	return buffer_reserve(&compiler->encoded, sizeof(Token) * 4 * MAX_FORCED, err) &&
 		   tokenizer_encode(compiler->tokenizer, (Slice){text, sizeof text}, NULL,
 							&compiler->encoded, err);
 }

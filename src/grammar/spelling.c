@@ -48,7 +48,7 @@ read_escape(Slice bytes, CharRange *range)
 		return READ_INVALID;
 	if (bytes.len < 6)
 		return READ_PARTIAL;
-	found = memchr(hex_digits, bytes.data[5], 16);
+	found = memchr(hex_digits, bytes.data[5], sizeof hex_digits - 1);
 	character = found != NULL ? (bytes.data[4] - '0') * 16 + (int32_t) (found - hex_digits) : 0;
 	*range = (CharRange){character, character};
 	/* strchr finds NUL too. */

@@ -1,190 +1,83 @@
 /*
  * intake.c
- *		Puts requests together from frames, and answers or posts each.
+ *		Puts requests together from frames, and sends each cancellation to where its request is.
  */
 #include "cli/serve/intake.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "cli/serve/reply.h"
-#include "engine/job/answer.h"
 
-typedef struct Unfinished
-{
-	Link link;
-	WireHeader origin;
-	size_t len;
-	char bytes[];
-} Unfinished;
+#define HEARTBEAT_SECONDS 0.25
+/* No request within the limits takes this long, so its lane is hung and we stop vouching. */
+#define HUNG_SECONDS 300
 
-static bool
-read_token(const Vocabulary *vocabulary, Slice ids, size_t i, Token *token, InferError *err)
-{
-	memcpy(token, ids.data + i * sizeof(Token), sizeof(Token));
-	if (*token >= 0 && *token < vocabulary->size)
-		return true;
-	infer_fail(err, INFER_ERR_INVALID_INPUT, "token %d is not in the model's vocabulary", *token);
-	return infer_hint(err, "Tokens are numbered from 0 to %d.", vocabulary->size - 1);
-}
-
-/* Goes out as it is made: a few megabytes of ids can stand for far more text. */
-static bool
-detokenize(const Tokenizer *tokenizer, const WireHeader *origin, Slice ids, InferError *err)
-{
-	const Vocabulary *vocabulary = tokenizer_vocabulary(tokenizer);
-	size_t count = ids.len / sizeof(Token);
-	Answer answer = {0};
-	Token token;
-	size_t i;
-
-	answer.text =
-		infer_alloc(1, answer_capacity(WIRE_PAYLOAD_BYTES, vocabulary->longest_piece), err);
-	if (answer.text == NULL)
-		return false;
-	for (i = 0; i < count && read_token(vocabulary, ids, i, &token, err); i++)
-	{
-		answer_append(&answer, tokenizer_piece(tokenizer, token));
-		if (i + 1 == count)
-			answer_mark_unfinished(&answer);
-		if (i + 1 == count || answer.ready >= WIRE_PAYLOAD_BYTES)
-		{
-			reply_output(origin, (Slice){answer.text, answer.ready});
-			answer_consume(&answer);
-		}
-	}
-	infer_free(answer.text);
-	return i == count;
-}
-
-static bool
-answer_now(Prompter *prompter, const WireHeader *origin, const WireRequest *request,
-		   InferError *err)
-{
-	Slice input = request->fields[WIRE_INPUT];
-	WireUsage usage = {0};
-
-	switch (request->params.kind)
-	{
-		case WIRE_TOKENIZE:
-		case WIRE_COUNT_TOKENS:
-			if (!prompter_tokenize(prompter, input, err))
-				return false;
-			usage.prompt_tokens = prompter_count(prompter);
-			if (request->params.kind == WIRE_TOKENIZE)
-				reply_output(origin, buffer_slice(&prompter->tokens));
-			break;
-		case WIRE_DETOKENIZE:
-			if (!detokenize(prompter->info->tokenizer, origin, input, err))
-				return false;
-			break;
-		case WIRE_RENDER:
-			if (!prompter_render(prompter, request, err))
-				return false;
-			reply_output(origin, buffer_slice(&prompter->prompt.text));
-			break;
-		default: /* WIRE_LOAD: this thread starts only once the model is loaded */
-			break;
-	}
-	reply_done(origin, usage);
-	return true;
-}
-
-static bool
-post_job(Intake *intake, const WireHeader *origin, const WireRequest *request, InferError *err)
-{
-	Job *job = prompter_make_job(&intake->prompter, request, err);
-
-	if (job == NULL)
-		return false;
-	job->origin = *origin;
-	mailbox_post(intake->mailbox, (Letter){.kind = WIRE_BEGIN, .job = job});
-	return true;
-}
-
-static void
-take_request(Intake *intake, const WireHeader *origin, Slice bytes)
-{
-	WireRequest request;
-	InferError err;
-
-	if (!wire_request_decode(bytes, &request, &err) ||
-		!(wire_kind_runs_model(request.params.kind)
-			  ? post_job(intake, origin, &request, &err)
-			  : answer_now(&intake->prompter, origin, &request, &err)))
-		reply_failed(origin, &err);
-	prompter_trim(&intake->prompter);
-}
-
-static Unfinished *
+static Parcel *
 find_unfinished(Intake *intake, uint64_t id)
 {
-	LIST_EACH (Unfinished, request, &intake->unfinished, link)
-		if (request->origin.job == id)
-			return request;
+	LIST_EACH (Parcel, parcel, &intake->unfinished, link)
+		if (parcel->origin.job == id)
+			return parcel;
 	return NULL;
-}
-
-static void
-forget(Unfinished *request)
-{
-	list_remove(&request->link);
-	infer_free(request);
 }
 
 /* The request may have failed or been cancelled since its last frame. */
 static void
 take_more(Intake *intake, const WireFrame *frame)
 {
-	Unfinished *request = find_unfinished(intake, frame->header.job);
+	Parcel *parcel = find_unfinished(intake, frame->header.job);
+	InferError err;
 	size_t len;
 
-	if (request == NULL)
+	if (parcel == NULL)
 		return;
-	len = MIN_OF(frame->header.len, request->origin.total - request->len);
-	memcpy(request->bytes + request->len, frame->payload, len);
-	request->len += len;
-	if (request->len < request->origin.total)
+	len = MIN_OF(frame->header.len, parcel->origin.total - parcel->len);
+	memcpy(parcel->bytes + parcel->len, frame->payload, len);
+	parcel->len += len;
+	if (parcel->len < parcel->origin.total)
 		return;
-	take_request(intake, &request->origin, (Slice){request->bytes, request->len});
-	forget(request);
+	list_remove(&parcel->link);
+	if (lanes_add(&intake->lanes, parcel, &err))
+		return;
+	reply_failed(&parcel->origin, &err);
+	infer_free(parcel);
 }
 
 static void
 take_begin(Intake *intake, const WireFrame *frame)
 {
-	const WireHeader *header = &frame->header;
-	Unfinished *request;
 	InferError err;
+	Parcel *parcel = infer_alloc(1, sizeof(Parcel) + frame->header.total, &err);
 
-	if (header->len >= header->total)
+	if (parcel == NULL)
 	{
-		take_request(intake, header, (Slice){frame->payload, header->total});
+		reply_failed(&frame->header, &err);
 		return;
 	}
-	request = infer_alloc(1, sizeof(Unfinished) + header->total, &err);
-	if (request == NULL)
-	{
-		reply_failed(header, &err);
-		return;
-	}
-	request->origin = *header;
-	list_append(&intake->unfinished, &request->link);
+	parcel->origin = frame->header;
+	list_append(&intake->unfinished, &parcel->link);
 	take_more(intake, frame);
 }
 
+/* If no lane has the request, its job is in the mailbox or beyond, ahead of this letter. */
 static void
-take_cancel(Intake *intake, uint64_t id)
+take_cancel(Intake *intake, const WireHeader *header)
 {
-	Unfinished *request = find_unfinished(intake, id);
+	Parcel *parcel = find_unfinished(intake, header->job);
 
-	if (request != NULL)
-		forget(request);
-	else
-		mailbox_post(intake->mailbox, (Letter){.kind = WIRE_CANCEL, .id = id});
+	if (parcel != NULL)
+	{
+		list_remove(&parcel->link);
+		infer_free(parcel);
+	}
+	else if (!lanes_cancel(&intake->lanes, header))
+		mailbox_post(intake->mailbox, (Letter){.kind = WIRE_CANCEL, .id = header->job});
 }
 
 static void
@@ -197,7 +90,7 @@ take_frame(Intake *intake, const WireFrame *frame)
 	else if (frame->header.kind == WIRE_MORE)
 		take_more(intake, frame);
 	else if (frame->header.kind == WIRE_CANCEL)
-		take_cancel(intake, frame->header.job);
+		take_cancel(intake, &frame->header);
 	else if (frame->header.kind == WIRE_SHARE && frame->header.len == sizeof letter.share)
 	{
 		memcpy(&letter.share, frame->payload, sizeof letter.share);
@@ -205,20 +98,71 @@ take_frame(Intake *intake, const WireFrame *frame)
 	}
 }
 
-void *
+/*
+ * Returns whether any lane has work.  The engine must not look stalled meanwhile, and the sign of
+ * life comes from the thread that runs steps, so that it cannot hide a stall there.
+ */
+static bool
+tend_lanes(Intake *intake)
+{
+	double longest = lanes_tend(&intake->lanes);
+	double now = clock_seconds();
+
+	if (longest >= 0 && longest < HUNG_SECONDS && now - intake->last_heartbeat >= HEARTBEAT_SECONDS)
+	{
+		intake->last_heartbeat = now;
+		mailbox_post(intake->mailbox, (Letter){.kind = WIRE_STATUS});
+	}
+	return longest >= 0;
+}
+
+static void *
 intake_main(void *argument)
 {
 	Intake *intake = argument;
+	struct pollfd readable = {.fd = WIRE_FD_SOCKET, .events = POLLIN};
 	WireFrame frame;
 
-	list_init(&intake->unfinished);
 	for (;;)
 	{
-		ssize_t got = recv(WIRE_FD_SOCKET, &frame, sizeof frame, 0);
+		bool preparing = tend_lanes(intake);
+		ssize_t got = recv(WIRE_FD_SOCKET, &frame, sizeof frame, preparing ? MSG_DONTWAIT : 0);
 
 		if (got >= (ssize_t) sizeof(WireHeader) && (size_t) got == WIRE_FRAME_BYTES(&frame))
 			take_frame(intake, &frame);
+		else if (got < 0 && errno == EAGAIN)
+			(void) poll(&readable, 1, LANE_PATIENCE_MS);
 		else if (got >= 0 || errno != EINTR)
 			_exit(got == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
+}
+
+static Job *
+prepare(void *intake, int lane, const Parcel *parcel)
+{
+	return desk_prepare(&((Intake *) intake)->desks[lane], parcel);
+}
+
+static void
+post_job(void *intake, Job *job)
+{
+	mailbox_post(((Intake *) intake)->mailbox, (Letter){.kind = WIRE_BEGIN, .job = job});
+}
+
+bool
+intake_start(Intake *intake, Mailbox *mailbox, const EngineInfo *info, const Gguf *gguf,
+			 InferError *err)
+{
+	EngineInfo spare = *info;
+	pthread_t thread;
+
+	intake->mailbox = mailbox;
+	list_init(&intake->unfinished);
+	spare.tokenizer = NULL;
+	for (int lane = 0; lane < NLANES; lane++)
+		desk_init(&intake->desks[lane], lane == 0 ? *info : spare, gguf);
+	if (!lanes_start(&intake->lanes, (LaneWork){prepare, post_job, intake}, err))
+		return false;
+	errno = pthread_create(&thread, NULL, intake_main, intake);
+	return errno == 0 || infer_fail_errno(err, "could not start a thread");
 }

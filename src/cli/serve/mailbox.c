@@ -1,8 +1,8 @@
 /*
  * mailbox.c
- *		A ring between one thread that posts and one that takes.
+ *		A ring between the threads that post and the one that takes.
  *
- * It cannot be both full and empty, so one condition variable serves both.
+ * One condition variable serves both sides, so every change wakes all who wait.
  */
 #include "cli/serve/mailbox.h"
 
@@ -30,7 +30,7 @@ mailbox_post(Mailbox *mailbox, Letter letter)
 	while (mailbox->nposted - mailbox->ntaken == MAILBOX_LETTERS)
 		pthread_cond_wait(&mailbox->changed, &mailbox->lock);
 	mailbox->letters[mailbox->nposted++ % MAILBOX_LETTERS] = letter;
-	pthread_cond_signal(&mailbox->changed);
+	pthread_cond_broadcast(&mailbox->changed);
 	pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -60,7 +60,7 @@ mailbox_take(Mailbox *mailbox, double seconds, Letter *letter)
 	if (found)
 	{
 		*letter = mailbox->letters[mailbox->ntaken++ % MAILBOX_LETTERS];
-		pthread_cond_signal(&mailbox->changed);
+		pthread_cond_broadcast(&mailbox->changed);
 	}
 	pthread_mutex_unlock(&mailbox->lock);
 	return found;

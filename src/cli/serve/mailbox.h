@@ -13,7 +13,7 @@
 
 typedef struct Letter
 {
-	WireFrameKind kind;
+	WireFrameKind kind; /* WIRE_STATUS asks for one, and carries nothing */
 	union
 	{
 		Job *job;		 /* WIRE_BEGIN */

@@ -5,10 +5,10 @@
  * This thread loads the model and then runs steps.  The process holds nothing that outlives it,
  * so it is ended by being killed or by its socket closing, and never cleans up.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -79,18 +79,6 @@ load(Server *server, const EngineOptions *options, InferError *err)
 	return true;
 }
 
-static bool
-start_intake(Server *server, InferError *err)
-{
-	pthread_t thread;
-
-	mailbox_init(&server->mailbox);
-	server->intake.mailbox = &server->mailbox;
-	prompter_init(&server->intake.prompter, engine_info(server->engine), &server->gguf);
-	errno = pthread_create(&thread, NULL, intake_main, &server->intake);
-	return errno == 0 || infer_fail_errno(err, "could not start a thread");
-}
-
 static void
 open_letter(Engine *engine, const Letter *letter)
 {
@@ -100,7 +88,7 @@ open_letter(Engine *engine, const Letter *letter)
 		engine_cancel(engine, letter->id);
 	else if (letter->kind == WIRE_SHARE)
 		engine_set_share(engine, &letter->share);
-	else if (!engine_submit(engine, letter->job, &err))
+	else if (letter->kind == WIRE_BEGIN && !engine_submit(engine, letter->job, &err))
 	{
 		reply_failed(&letter->job->origin, &err);
 		job_free(letter->job);
@@ -150,10 +138,12 @@ run(int argc, char **argv, InferError *err)
 	if (!options_parse(options, argc, argv, err) || !load(&server, &engine_options, err))
 	{
 		reply_failed(&about_engine, err);
-		return false;
+		exit(EXIT_FAILURE); /* the backends log it */
 	}
 	reply(&about_engine, WIRE_READY, NULL, 0);
-	if (!start_intake(&server, err))
+	mailbox_init(&server.mailbox);
+	if (!intake_start(&server.intake, &server.mailbox, engine_info(server.engine), &server.gguf,
+					  err))
 		return false;
 	run_steps(&server);
 }

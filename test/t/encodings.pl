@@ -37,9 +37,16 @@ for my $encoding (sort keys %words)
 			$encoding),
 		't',
 		"$encoding: a long text comes back the same");
+	is(sql($node, "SELECT string_agg(piece, '' ORDER BY n) FROM infer_logprobs('I $word')", $encoding),
+		"I $word", "$encoding: the pieces of infer_logprobs join to its input");
 	agrees_with_utf8($encoding,
 		qq{SELECT infer_render('[{"role": "user", "content": "$word"}]')}, 'messages');
 }
+
+is(sql($node, "SELECT string_agg(piece, '' ORDER BY n) FROM infer_logprobs(repeat('I 😀 日本', 99))"),
+	'I 😀 日本' x 99, 'UTF8: the pieces of infer_logprobs join to its input');
+like(sql($node, "SELECT string_agg(piece, '|' ORDER BY n) FROM infer_logprobs('😀')"),
+	qr/^\|+😀$/, 'a character is in the piece of the token that completes it');
 
 my $go_on = q{'café café café café café café', max_tokens => 6};
 my $stop = qq{SELECT text, finish_reason FROM infer_complete($go_on,

@@ -62,9 +62,12 @@ static void
 a_character_cut_short_is_dropped(void **state)
 {
 	char out[512];
+	Answer marked = {.text = out};
 
 	expect_text(LITERAL("z\xF0\x9F\x98"), (Slice){0}, "z", false);
-	assert_int_equal(answer_clean_piece(LITERAL("z\xF0\x9F"), out), 4);
+	answer_append(&marked, LITERAL("z\xF0\x9F"));
+	answer_mark_unfinished(&marked);
+	assert_int_equal(marked.len, 4);
 	assert_memory_equal(out, "z" BAD, 4);
 }
 

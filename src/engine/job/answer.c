@@ -110,13 +110,3 @@ answer_consume(Answer *answer)
 	memmove(answer->text, answer->text + answer->ready, answer->len);
 	answer->ready = 0;
 }
-
-size_t
-answer_clean_piece(Slice piece, char *out)
-{
-	Answer answer = {.text = out};
-
-	answer_append(&answer, piece);
-	answer_mark_unfinished(&answer);
-	return answer.len;
-}

@@ -32,7 +32,4 @@ extern void answer_mark_unfinished(Answer *answer);
 /* Forgets the bytes that were ready. */
 extern void answer_consume(Answer *answer);
 
-/* Copies one piece by itself.  "out" has room for answer_capacity(0, piece.len). */
-extern size_t answer_clean_piece(Slice piece, char *out);
-
 #endif

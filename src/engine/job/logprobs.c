@@ -12,6 +12,7 @@ typedef struct Logprobs
 	Job job;
 	float *values; /* for each token of the prompt */
 	int next_reported;
+	Answer piece; /* holds back a character until the token that completes it */
 	char *records;
 } Logprobs;
 
@@ -32,13 +33,17 @@ take_pick(Job *job, const Pick *pick, int position)
 }
 
 static size_t
-write_record(const Logprobs *self, int position, char *out)
+write_record(Logprobs *self, int position, char *out)
 {
 	Token token = self->job.sequence.tokens[position];
 	WireLogprob record = {token, self->values[position], 0};
 
-	record.piece_len = (uint32_t) answer_clean_piece(tokenizer_piece(self->job.tokenizer, token),
-													 out + sizeof record);
+	self->piece.text = out + sizeof record;
+	answer_append(&self->piece, tokenizer_piece(self->job.tokenizer, token));
+	if (position + 1 == self->job.usage.prompt_tokens)
+		answer_mark_unfinished(&self->piece);
+	record.piece_len = (uint32_t) self->piece.ready;
+	answer_consume(&self->piece);
 	memcpy(out, &record, sizeof record);
 	return sizeof record + record.piece_len;
 }

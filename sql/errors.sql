@@ -52,6 +52,9 @@ FROM inputs, infer_complete(body, max_tokens => 2, options => '{"on_overflow": "
 WHERE id = 2;
 
 SELECT infer_chat('{"role": "user"}');
+SELECT infer_chat('[]');
+SELECT infer_generate('', options => '{"raw": true}');
+SELECT infer_generate(repeat('word ', 100000));
 SELECT infer_chat('[{"role": "user"}]', on_error => 'null');
 
 SELECT infer_drop_model('narrow');

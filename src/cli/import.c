@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -163,8 +164,11 @@ run_import(int argc, char **argv, InferError *err)
 		return send_report(WIRE_IMPORT_DONE, &result, sizeof result) ||
 			   infer_fail_errno(err, "could not report the import");
 	if (audience.is_backend)
+	{
 		send_report(WIRE_IMPORT_FAILED, err, sizeof *err);
-	else if (audience.is_terminal && audience.last_update > 0)
+		exit(EXIT_FAILURE); /* the backend logs it */
+	}
+	if (audience.is_terminal && audience.last_update > 0)
 		(void) fputs(CLEAR_LINE, stderr);
 	if (ok)
 		print_path(request.directory, result.file);

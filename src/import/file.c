@@ -40,7 +40,10 @@ file_open(File *file, int directory, const char *name, InferError *err)
 	/* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
 	*file = (File){openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK), name, 0};
 	if (file->fd < 0)
-		return infer_fail_errno(err, "could not open file \"%s\"", name);
+	{
+		infer_fail_errno(err, "could not open file \"%s\"", name);
+		return infer_hint(err, "Check that it exists, and that the server's user can read it.");
+	}
 	if (measure(file, err))
 		return true;
 	file_close(file);

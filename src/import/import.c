@@ -237,6 +237,15 @@ publish(Import *import)
 											 &result->created, import->err);
 }
 
+/* Every refusal to read a source has a hint of its own, so one without is about the directory. */
+static bool
+advise_on_directory(InferError *err)
+{
+	if (err->code == INFER_ERR_PERMISSION && err->hint[0] == '\0')
+		infer_hint(err, "Let the server's user write there, or choose another model directory.");
+	return false;
+}
+
 bool
 import_model(const ImportRequest *request, Progress *progress, WireImportResult *result,
 			 InferError *err)
@@ -247,10 +256,10 @@ import_model(const ImportRequest *request, Progress *progress, WireImportResult 
 	*result = (WireImportResult){0};
 	if (!read_request(&import) ||
 		!store_open(&import.store, request->directory, request->source, progress, err))
-		return false;
+		return advise_on_directory(err);
 	ok = (import.from_hub ? draft_from_hub(&import) : draft_from_disk(&import)) &&
 		 examine(&import, &import.draft.file) && check_sha256(&import) && publish(&import);
 	file_close(&import.draft.file);
 	store_close(&import.store, !ok && (progress->cancelled || err->code == INFER_ERR_NETWORK));
-	return ok;
+	return ok || advise_on_directory(err);
 }

@@ -82,7 +82,7 @@ store_resume(Store *store, const char *entry, const char *name, Draft *draft, In
 
 	*draft = (Draft){.file = {-1, name, 0}};
 	infer_set_text(draft->entry, sizeof draft->entry, "%s", entry);
-	if (!workspace_enter(&store->workspace, store->progress, err))
+	if (!workspace_enter(&store->workspace, store->path, store->progress, err))
 		return false;
 	draft->file.fd =
 		openat(store->workspace.fd, entry, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
@@ -134,7 +134,7 @@ rename_draft(const Store *store, const Draft *draft, const char *name)
 bool
 store_publish(Store *store, const Draft *draft, const char *name, bool *created, InferError *err)
 {
-	if (!workspace_enter(&store->workspace, store->progress, err))
+	if (!workspace_enter(&store->workspace, store->path, store->progress, err))
 		return false;
 	*created = faccessat(store->fd, name, F_OK, 0) != 0;
 	if (holds_equal_file(store, draft, name))

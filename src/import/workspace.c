@@ -58,12 +58,12 @@ try_lock(Workspace *workspace)
 }
 
 bool
-workspace_enter(Workspace *workspace, Progress *progress, InferError *err)
+workspace_enter(Workspace *workspace, const char *path, Progress *progress, InferError *err)
 {
 	while (workspace->fd < 0)
 	{
 		if (mkdirat(workspace->directory, workspace->name, S_IRWXU) != 0 && errno != EEXIST)
-			return infer_fail_errno(err, "could not write to the model directory");
+			return infer_fail_errno(err, "could not write to model directory \"%s\"", path);
 		if (try_lock(workspace))
 			break;
 		if (errno != EWOULDBLOCK && errno != ENOENT)

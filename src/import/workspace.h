@@ -23,7 +23,8 @@ typedef struct Workspace
 /* Creates nothing yet. */
 extern Workspace workspace_for(int directory, const char *source);
 /* Create and lock it, waiting for any other import of the source.  May be called again. */
-extern bool workspace_enter(Workspace *workspace, Progress *progress, InferError *err);
+extern bool workspace_enter(Workspace *workspace, const char *path, Progress *progress,
+							InferError *err);
 /* Unlock it.  It is removed unless it holds downloads that are to be kept. */
 extern void workspace_leave(Workspace *workspace, bool keep_downloads);
 

@@ -95,6 +95,18 @@ sql($node, add('a') . "; SELECT infer_drop_model('a')");
 is(made(), $file, 'even under a name that we would have made');
 unlink "$directory/$file" or die $!;
 
+my $logged = -s $node->logfile;
+chmod 0500, $directory or die $!;
+like(error_of($node, add('a')), qr/model directory "\Q$directory\E".*\nHINT: .* write there/,
+	'a read-only directory is named, with a remedy');
+chmod 0700, $directory or die $!;
+append_to_file("$directory/closed.gguf", 'GGUF');
+chmod 0, "$directory/closed.gguf" or die $!;
+like(error_of($node, "SELECT infer_add_model('a', 'closed.gguf')"),
+	qr/closed.gguf": Permission denied\nHINT: .* can read it/, 'so is an unreadable file');
+unlink "$directory/closed.gguf" or die $!;
+unlike(slurp_file($node->logfile, $logged), qr/^infer-engine:/m, 'only the backend logs them');
+
 my $importing = "FROM pg_stat_activity WHERE wait_event_type = 'Extension' AND query ~ 'hf:'";
 for my $signal ('cancel', 'terminate')
 {

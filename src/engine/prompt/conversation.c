@@ -87,7 +87,9 @@ parse_messages(Conversation *conversation, InferError *err)
 		parse_argument(text, "the conversation", INFER_ERR_INVALID_INPUT, conversation->arena, err);
 	if (messages == NULL || (messages->kind == JSON_ARRAY && messages->count > 0))
 		return messages;
-	infer_fail(err, INFER_ERR_INVALID_INPUT, "the conversation is not an array of messages");
+	infer_fail(err, INFER_ERR_INVALID_INPUT, "the conversation %s",
+			   messages->kind == JSON_ARRAY ? "has no messages" : "is not an array of messages");
+	infer_hint(err, "Give at least one, as in [{\"role\": \"user\", \"content\": \"Hello\"}].");
 	return NULL;
 }
 

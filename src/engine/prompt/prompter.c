@@ -131,11 +131,11 @@ prompter_tokenize(Prompter *prompter, Slice text, InferError *err)
 }
 
 static bool
-too_long(const Prompter *prompter, size_t amount, const char *unit, InferError *err)
+too_long(const Prompter *prompter, int tokens, InferError *err)
 {
 	infer_fail(err, INFER_ERR_LIMIT, "prompt is too long for the model's context");
-	infer_detail(err, "The prompt has %zu %s, and the context holds %d tokens, answer included.",
-				 amount, unit, prompter->info->context_length);
+	infer_detail(err, "The prompt has %d tokens, and the context holds %d tokens, answer included.",
+				 tokens, prompter->info->context_length);
 	return infer_hint(err, "Shorten the input, or use a model with a longer context.");
 }
 
@@ -152,7 +152,14 @@ encode(Prompter *prompter, Slice text, const char *trusted, bool with_bos, Infer
 	const Token *bos = &vocabulary_of(prompter)->bos;
 
 	if (text.len > most_bytes(prompter))
-		return too_long(prompter, text.len, "bytes", err);
+	{
+		too_long(prompter, 0, err);
+		return infer_detail(
+			err,
+			"The prompt has %zu bytes, which cannot fit in the context's %d tokens: "
+			"no token is longer than %d bytes.",
+			text.len, prompter->info->context_length, vocabulary_of(prompter)->longest_piece);
+	}
 	prompter->tokens.len = 0;
 	return (!with_bos || buffer_append(&prompter->tokens, bos, sizeof *bos, err)) &&
 		   tokenizer_encode(prompter->info->tokenizer, text, trusted, &prompter->tokens, err);
@@ -217,7 +224,7 @@ encode_truncated(Prompter *prompter, Conversation *conversation, int limit, Infe
 			return false;
 		if (text.len == 0)
 		{
-			too_long(prompter, limit + excess, "tokens", err);
+			too_long(prompter, limit + excess, err);
 			return infer_hint(err, "Shorten the system prompt or the earlier messages, or lower "
 								   "max_tokens: they leave no room for the input.");
 		}
@@ -238,9 +245,11 @@ prompter_encode(Prompter *prompter, Conversation *conversation, int least_room, 
 				  : encode_conversation(prompter, conversation, err)))
 		return false;
 	if (prompter_count(prompter) > context - least_room)
-		return too_long(prompter, prompter_count(prompter), "tokens", err);
-	return prompter_count(prompter) > 0 ||
-		   infer_fail(err, INFER_ERR_INVALID_INPUT, "prompt is empty");
+		return too_long(prompter, prompter_count(prompter), err);
+	if (prompter_count(prompter) > 0)
+		return true;
+	infer_fail(err, INFER_ERR_INVALID_INPUT, "prompt is empty");
+	return infer_hint(err, "Give the model some text to continue, or pass NULL to skip the row.");
 }
 
 bool
@@ -249,5 +258,5 @@ prompter_encode_plain(Prompter *prompter, Slice text, InferError *err)
 	if (!encode(prompter, text, NULL, vocabulary_of(prompter)->wants_bos, err))
 		return false;
 	return prompter_count(prompter) <= prompter->info->context_length ||
-		   too_long(prompter, prompter_count(prompter), "tokens", err);
+		   too_long(prompter, prompter_count(prompter), err);
 }

@@ -29,6 +29,7 @@
 #include "wire/import.h"
 
 #define HUB_SCHEME "hf://"
+#define MEGABYTE 1000000
 #define NOTICE_INTERVAL_S 2
 #define EXIT_GRACE_MS 3000
 
@@ -140,8 +141,8 @@ static void
 show_progress(const WireImportProgress *progress)
 {
 	const char *phase = UNTRUSTED_TEXT(progress->phase);
-	unsigned long long done_mb = progress->done >> 20;
-	unsigned long long total_mb = progress->total >> 20;
+	unsigned long long done_mb = progress->done / MEGABYTE;
+	unsigned long long total_mb = progress->total / MEGABYTE;
 
 	if (total_mb > 0)
 		ereport(NOTICE, (errmsg("%s: %llu of %llu MB", phase, done_mb, total_mb)));

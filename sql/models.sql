@@ -39,6 +39,10 @@ SELECT infer_alter_model(:odd, '{"kv_type": "f32"}');
 SELECT infer_alter_model(:odd, '{"kv_recent_window": 33}');
 SELECT infer_alter_model(:odd, '{"kv_recent_window": 4128}');
 SELECT infer_alter_model(:odd, '{"chat_template": ""}');
+SELECT infer_alter_model(:odd, '{"chat_template": "{% if %}"}');
+SELECT infer_add_model('broken', '135m-q8_0.gguf', options => '{"chat_template": "{% if %}"}');
+SELECT infer_alter_model(:odd, jsonb_build_object('chat_template', repeat('x', 262145)));
+SELECT infer_alter_model(:odd, jsonb_build_object('chat_template', repeat('x', 262144)));
 SELECT infer_alter_model(:odd, '{"allowed_role": "regress_nobody"}');
 
 -- An option that is not given stays, and null restores the default.

@@ -23,6 +23,7 @@ extern const Command import_command;
 extern const Command inspect_command;
 extern const Command tokenize_command;
 extern const Command render_command;
+extern const Command check_template_command;
 extern const Command schemas_command;
 
 #endif

@@ -9,9 +9,11 @@
 #include "cli/command.h"
 
 static const Command *const commands[] = {
-	&run_command,	   &import_command,	 &inspect_command,
-	&tokenize_command, &render_command,	 &bench_command,
-	&serve_command,	   &schemas_command, NULL,
+	&run_command,	  &import_command,
+	&inspect_command, &tokenize_command,
+	&render_command,  &check_template_command,
+	&bench_command,	  &serve_command,
+	&schemas_command, NULL,
 };
 
 static void
@@ -19,7 +21,7 @@ print_commands(FILE *out)
 {
 	(void) fputs("usage: infer-engine COMMAND [--help] ...\n\n", out);
 	for (const Command *const *command = commands; *command != NULL; command++)
-		(void) fprintf(out, "  %-9s%s\n", (*command)->name, (*command)->summary);
+		(void) fprintf(out, "  %-16s%s\n", (*command)->name, (*command)->summary);
 }
 
 static void

@@ -15,7 +15,7 @@
 /* Beyond this many engine keys, the figures of the one unloaded longest ago are dropped. */
 #define MAX_ENGINE_STATS 128
 
-/* Outlives the engines of its key, and the worker.  Only the worker writes it. */
+/* Outlives the engines of its key, and the worker.  Only the worker writes the figures. */
 typedef struct EngineStats
 {
 	EngineKey key;
@@ -23,6 +23,7 @@ typedef struct EngineStats
 	int engines;			/* processes that report here */
 	WireCounters counters;
 	uint64 restarts;
+	volatile bool is_orphan; /* no model is known to name the key; see models/orphans.c */
 
 	/* Of the newest engine; 0 while there is none. */
 	int pid;

@@ -87,10 +87,15 @@ catalog_find_default(bool for_embedding)
 }
 
 bool
+catalog_exists(void)
+{
+	return OidIsValid(own_relation(catalog.name));
+}
+
+bool
 catalog_names_file(const char *file)
 {
-	return OidIsValid(own_relation(catalog.name)) &&
-		   find_by_text(offsetof(Model, file), file) != NULL;
+	return catalog_exists() && find_by_text(offsetof(Model, file), file) != NULL;
 }
 
 void

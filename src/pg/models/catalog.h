@@ -41,7 +41,8 @@ extern Model *catalog_find(const char *name);
 /* Raises an error if there is no such model. */
 extern Model *catalog_get(const char *name);
 extern Model *catalog_find_default(bool for_embedding);
-/* False too in a database without the extension. */
+/* False in a database without the extension, as is the next. */
+extern bool catalog_exists(void);
 extern bool catalog_names_file(const char *file);
 
 /* Writers take this before they read, and hold it until the transaction ends. */

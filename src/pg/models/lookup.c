@@ -14,6 +14,7 @@
 #include "pg/call/statement.h"
 #include "pg/models/directory.h"
 #include "pg/models/lookup.h"
+#include "pg/models/orphans.h"
 #include "pg/settings.h"
 
 typedef struct Resolved
@@ -104,6 +105,7 @@ resolve(const char *name, bool for_embedding)
 	caller = MemoryContextSwitchTo(cache.context);
 	entry = palloc0(sizeof(Resolved));
 	entry->model = read_and_pin_model(name, for_embedding);
+	orphans_adopt(entry->model);
 	entry->name = name != NULL ? entry->model->name : NULL;
 	if (entry->model->allowed_role != NULL)
 		entry->allowed_role = get_role_oid(entry->model->allowed_role, true);

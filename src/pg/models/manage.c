@@ -18,6 +18,8 @@
 #include "pg/models/files.h"
 #include "pg/models/import.h"
 #include "pg/models/lookup.h"
+#include "pg/models/orphans.h"
+#include "pg/models/template.h"
 #include "pg/options.h"
 #include "pg/report.h"
 #include "pg/shared.h"
@@ -27,7 +29,6 @@
 #define DEFAULT_KV_WINDOW 128
 #define KV_WINDOW_STEP 32
 #define MAX_KV_WINDOW 4096
-#define MAX_TEMPLATE_BYTES (1 << 20)
 
 static const char *const number_formats[] = {"f16", "q8_0", "q4_0", NULL};
 
@@ -69,11 +70,10 @@ read_template(const Option *option, const JsonbValue *value, void *field)
 {
 	char *template = value->type == jbvNull ? NULL : option_string(option, value);
 
-	if (template != NULL && (template[0] == '\0' || strlen(template) > MAX_TEMPLATE_BYTES))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("option \"%s\" must have 1 to %d bytes", option->name, MAX_TEMPLATE_BYTES),
-				 errhint("Use null for the model's own template.")));
+	if (template != NULL && template[0] == '\0')
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("option \"%s\" must not be empty", option->name),
+						errhint("Use null for the model's own template.")));
 	*(char **) field = template;
 }
 
@@ -133,6 +133,7 @@ register_model(Model *model, Jsonb *options)
 	if (options != NULL)
 		options_read(options, model_options, model);
 	check_context_length(model);
+	orphans_note_change(model);
 	catalog_store(model);
 }
 
@@ -157,6 +158,7 @@ infer_add_model(PG_FUNCTION_ARGS)
 	import_check_source(model.source);
 	if (options != NULL)
 		options_read(options, model_options, &model);
+	template_check(&model);
 
 	directory_lock();
 	if (!flag_argument(fcinfo, 4) && catalog_find(model.name) != NULL)
@@ -197,14 +199,19 @@ Datum
 infer_alter_model(PG_FUNCTION_ARGS)
 {
 	const char *name = text_argument(fcinfo, 0, "name");
+	const char *old_template;
 	Model *model;
 
 	require_argument(fcinfo, 1, "options");
 	require_writable("infer_alter_model()");
 	catalog_lock();
 	model = catalog_get(name);
+	old_template = model->chat_template;
 	options_read(PG_GETARG_JSONB_P(1), model_options, model);
+	if (model->chat_template != old_template)
+		template_check(model);
 	check_context_length(model);
+	orphans_note_change(model);
 	catalog_store(model);
 	PG_RETURN_VOID();
 }
@@ -251,6 +258,7 @@ infer_drop_model(PG_FUNCTION_ARGS)
 		ereport(NOTICE, (errmsg("model \"%s\" does not exist, skipping", name)));
 	else
 	{
+		orphans_note_change(model);
 		catalog_delete(model);
 		files_note_released(model->file);
 	}
@@ -262,10 +270,13 @@ load_or_unload(const char *name, bool unload)
 {
 	const WireRequest load = {.params.kind = WIRE_LOAD};
 	JobSpec spec = {.model = name, .unload = unload};
+	const Model *model;
 	Job *job;
 
 	require_preload();
-	spec.key = model_job_key(catalog_get(name), unload ? NULL : &load);
+	model = catalog_get(name);
+	orphans_adopt(model);
+	spec.key = model_job_key(model, unload ? NULL : &load);
 	job = job_submit(&spec, CurrentMemoryContext);
 	job_wait(job);
 	if (job->state == JOB_FAILED)

@@ -16,6 +16,8 @@
 #include "pg/worker/stats.h"
 
 #define EXIT_GRACE_MS 5000
+/* A statement that began before its model was dropped may have more rows to come. */
+#define ORPHAN_IDLE_S 1
 
 StaticAssertDecl(MAX_ENGINES < MAX_ENGINE_STATS, "every engine needs an entry of figures");
 
@@ -141,6 +143,13 @@ owes_sign_of_life(const Engine *engine)
 		   engine->runnable_jobs > 0;
 }
 
+static bool
+has_idled_enough(const Engine *engine, double seconds)
+{
+	return engine->retiring || (engine->stats->is_orphan && seconds > ORPHAN_IDLE_S) ||
+		   (settings.idle_unload_s > 0 && seconds > settings.idle_unload_s);
+}
+
 static void
 watch_engine(Engine *engine, double now)
 {
@@ -151,9 +160,7 @@ watch_engine(Engine *engine, double now)
 
 	if (now - engine->last_sign > settings.stall_timeout_s)
 		engine_lose(engine, "stopped responding for longer than infer.stall_timeout");
-	else if (!engine_is_busy(engine) &&
-			 (engine->retiring ||
-			  (settings.idle_unload_s > 0 && now - engine->last_busy > settings.idle_unload_s)))
+	else if (!engine_is_busy(engine) && has_idled_enough(engine, now - engine->last_busy))
 		engine_stop(engine);
 }
 

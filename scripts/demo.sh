@@ -43,7 +43,10 @@ sql --pset=pager=off --file=scripts/demo.sql
 
 if [[ -t 0 && -t 1 ]]; then
 	say 'over to you; \q stops the cluster and deletes it'
-	# Ctrl-C cancels a query there, and must not end this script.
-	trap : INT
+	# Job control gives psql the terminal, so that Ctrl-C reaches neither this script nor make.
+	set -m
 	psql || true
+	while [[ -n $(jobs -s) ]]; do
+		fg >/dev/null || true # after Ctrl-Z
+	done
 fi

@@ -65,6 +65,9 @@ print_shape(const Gguf *gguf)
 		{"context", "context_length"},
 		{"RoPE base", "rope.freq_base"},
 		{"RoPE scaling", "rope.scaling.type"},
+		{"RoPE factor", "rope.scaling.factor"},
+		{"sliding window", "attention.sliding_window"},
+		{"experts", "expert_count"},
 	};
 	Slice architecture = string_at(gguf, "general.architecture");
 
@@ -124,19 +127,54 @@ print_template(const Gguf *gguf)
 	putchar('\n');
 }
 
+static void
+print_use(const ModelConfig *config)
+{
+	static const char *const poolings[] = {
+		[POOLING_MEAN] = "the mean of the tokens' states",
+		[POOLING_FIRST] = "the first token's state",
+		[POOLING_LAST] = "the last token's state",
+	};
+
+	printf(LABEL "%s, with at most %d tokens\n", "use",
+		   config->is_for_embedding ? "embeddings" : "generation", config->context_length);
+	printf(LABEL "%s\n", "embedding", poolings[config->pooling]);
+}
+
+/* If the other parts cannot be had, the one in hand is still worth describing. */
 static bool
-inspect(const Gguf *gguf, InferError *err)
+join_other_parts(Gguf *gguf, const char *path, InferError *err)
+{
+	Gguf whole;
+
+	if (gguf_find(gguf, "split.count") == NULL)
+		return true;
+	if (!gguf_open(&whole, path, err))
+		return false;
+	gguf_close(gguf);
+	*gguf = whole;
+	return true;
+}
+
+static bool
+inspect(Gguf *gguf, const char *path, InferError *err)
 {
 	ModelConfig config;
-	bool runs = examine_model(gguf, &config, err);
+	bool runs = join_other_parts(gguf, path, err) && examine_model(gguf, &config, err);
+	size_t bytes = gguf->file.len;
 
-	printf(LABEL "GGUF version %u, %zu bytes\n", "format", gguf->version, gguf->file.len);
+	for (int i = 0; i < gguf->nmore; i++)
+		bytes += gguf->more[i].len;
+	printf(LABEL "GGUF version %u, %zu bytes\n", "format", gguf->version, bytes);
+	print_key(gguf, "parts", "split.count");
 	print_shape(gguf);
 	print_tensors(gguf);
 	print_key(gguf, "tokenizer", "tokenizer.ggml.model");
 	print_key(gguf, "pre-tokenizer", "tokenizer.ggml.pre");
 	print_key(gguf, "vocabulary", "tokenizer.ggml.tokens");
 	print_template(gguf);
+	if (runs)
+		print_use(&config);
 	printf(LABEL "%s\n", "can be run", runs ? "yes" : "no");
 	(void) fflush(stdout);
 	return runs;
@@ -150,7 +188,7 @@ run_inspect(int argc, char **argv, InferError *err)
 	File file = NO_FILE;
 	Gguf gguf = {0};
 	bool ok = options_parse(options, argc, argv, err) && file_open(&file, AT_FDCWD, path, err) &&
-			  examine_open(&gguf, &file, err) && inspect(&gguf, err);
+			  examine_open(&gguf, &file, err) && inspect(&gguf, path, err);
 
 	gguf_close(&gguf);
 	file_close(&file);

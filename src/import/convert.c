@@ -88,26 +88,13 @@ write_rope_table(Conversion *conversion, const RopeTable *table)
 }
 
 static bool
-write_header(Conversion *conversion, const Quantization *quantization)
-{
-	ByteBuffer header = {0};
-	bool ok = gguf_writer_finish(&conversion->writer, &header, conversion->err);
-	uint64_t total = header.len + conversion->writer.data_bytes;
-
-	progress_start(conversion->store->progress, "converting to", quantization->name, total);
-	ok = ok && store_check_room(conversion->store, total, conversion->out->name, conversion->err) &&
-		 file_append(conversion->out, header.data, header.len, conversion->err);
-	buffer_free(&header);
-	return ok;
-}
-
-static bool
 read_config(Conversion *conversion, const Json **json)
 {
 	if (!folder_read_json(conversion->folder, CONFIG_FILE, json, conversion->err))
 		return false;
 	if (*json != NULL)
-		return hf_config_convert(&conversion->config, conversion->folder, *json, &conversion->writer, conversion->err);
+		return hf_config_convert(&conversion->config, conversion->folder, *json,
+								 &conversion->writer, conversion->err);
 	folder_lacks(conversion->folder, CONFIG_FILE, conversion->err);
 	return infer_hint(conversion->err,
 					  "Name a .gguf file, or the folder that holds " CONFIG_FILE
@@ -136,7 +123,8 @@ describe_model(Conversion *conversion, const Quantization *quantization)
 					  &folder->arena, err))
 		return false;
 	for (int i = 0; i < config->nrope_tables; i++)
-		gguf_declare_tensor(writer, config->rope_tables[i].name, TENSOR_F32, config->rope_size / 2, 0);
+		gguf_declare_tensor(writer, config->rope_tables[i].name, TENSOR_F32, config->rope_size / 2,
+							0);
 	return true;
 }
 
@@ -145,7 +133,9 @@ convert_folder(Folder *folder, const Quantization *quantization, const Store *st
 			   InferError *err)
 {
 	Conversion conversion = {folder, store, out, .err = err};
-	bool ok = describe_model(&conversion, quantization) && write_header(&conversion, quantization);
+	bool ok = describe_model(&conversion, quantization) &&
+			  store_write_header(store, &conversion.writer, "converting to", quantization->name,
+								 out, err);
 
 	for (size_t i = 0; ok && i < conversion.plan.count; i++)
 		ok = write_tensor(&conversion, &conversion.plan.tensors[i]);

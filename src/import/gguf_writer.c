@@ -91,6 +91,23 @@ gguf_put_array(GgufWriter *writer, const char *key, GgufType type, const void *i
 	append_items(writer, type, items, count);
 }
 
+void
+gguf_put_value(GgufWriter *writer, const GgufValue *value)
+{
+	const char *end = value->items + value->count * gguf_item_bytes(value->type);
+
+	for (size_t i = 0; value->type == GGUF_STRING && i < value->count; i++)
+		gguf_next_string(&end);
+	append_string(writer, &writer->values, value->key);
+	if (value->is_array)
+		append_uint32(writer, &writer->values, GGUF_ARRAY);
+	append_uint32(writer, &writer->values, value->type);
+	if (value->is_array)
+		append_uint64(writer, &writer->values, value->count);
+	append(writer, &writer->values, value->items, end - value->items);
+	writer->nvalues++;
+}
+
 size_t
 gguf_declare_tensor(GgufWriter *writer, const char *name, TensorType type, uint64_t columns,
 					uint64_t rows)

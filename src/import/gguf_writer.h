@@ -31,6 +31,9 @@ extern void gguf_put_string(GgufWriter *writer, const char *key, Slice value);
 extern void gguf_put_array(GgufWriter *writer, const char *key, GgufType type, const void *items,
 						   size_t count);
 
+/* A copy of another file's key. */
+extern void gguf_put_value(GgufWriter *writer, const GgufValue *value);
+
 /* Returns the size of the tensor's data.  With 0 rows it is a vector of "columns" weights. */
 extern size_t gguf_declare_tensor(GgufWriter *writer, const char *name, TensorType type,
 								  uint64_t columns, uint64_t rows);

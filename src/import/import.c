@@ -16,6 +16,7 @@
 
 #include "import/convert.h"
 #include "import/examine.h"
+#include "import/join.h"
 
 #define NAME_DIGITS 16 /* of the checksum, in a file's name */
 #define COMMIT_DIGITS 40
@@ -118,6 +119,55 @@ convert(Import *import, Folder *folder)
 }
 
 static bool
+count_parts(Import *import, const File *file, int *count)
+{
+	Gguf gguf;
+	bool ok = examine_open(&gguf, file, import->err) && gguf_count_parts(&gguf, count, import->err);
+
+	gguf_close(&gguf);
+	return ok;
+}
+
+/* Closes the parts.  The model is named after the first, less its number. */
+static bool
+draft_from_parts(Import *import, Gguf *whole)
+{
+	char *number = strstr(import->stem, "-00001-of-");
+	ModelConfig config;
+	bool ok;
+
+	if (number != NULL)
+		*number = '\0';
+	ok = examine_model(whole, &config, import->err) && create_draft(import) &&
+		 join_write(whole, &import->store, &import->draft.file, import->err);
+	gguf_close(whole);
+	return ok;
+}
+
+static bool
+download_gguf(Import *import, Folder *folder)
+{
+	const char *path = import->hub_source.file;
+	File *file = &import->draft.file;
+	InferError *err = import->err;
+	Gguf whole;
+	int count;
+
+	if (!hub_fetch(folder->hub, path, &import->draft, err) ||
+		(file->fd < 0 && !folder_lacks(folder, path, err)) || !count_parts(import, file, &count))
+		return false;
+	if (count == 1)
+		return true;
+	if (!gguf_open_fd(&whole, file->fd, err))
+		return false;
+	file_close(file);
+	if (join_from_hub(&whole, folder->hub, path, err))
+		return draft_from_parts(import, &whole);
+	gguf_close(&whole);
+	return false;
+}
+
+static bool
 draft_from_hub(Import *import)
 {
 	const HubSource *source = &import->hub_source;
@@ -129,11 +179,7 @@ draft_from_hub(Import *import)
 					   import->sha256[0] != '\0', &import->store, import->err);
 
 	source_stem(is_gguf ? source->file : source->repository, import->stem);
-	if (is_gguf)
-		ok = ok && hub_fetch(&hub, source->file, &import->draft, import->err) &&
-			 (import->draft.file.fd >= 0 || folder_lacks(&folder, source->file, import->err));
-	else
-		ok = ok && convert(import, &folder);
+	ok = ok && (is_gguf ? download_gguf(import, &folder) : convert(import, &folder));
 	memcpy(import->result->revision, hub.commit, sizeof import->result->revision);
 	hub_close(&hub);
 	return ok;
@@ -157,10 +203,18 @@ draft_from_file(Import *import)
 {
 	InferError *err = import->err;
 	File file;
+	Gguf whole;
+	int count;
 	bool ok;
 
 	if (!file_open(&file, AT_FDCWD, import->request->source, err))
 		return false;
+	if (!(ok = count_parts(import, &file, &count)) || count > 1)
+	{
+		file_close(&file);
+		return ok && gguf_open(&whole, import->request->source, err) &&
+			   draft_from_parts(import, &whole);
+	}
 	import->in_place = import->request->name == NULL && lies_in_store(import);
 	if (import->in_place)
 	{

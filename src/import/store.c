@@ -76,6 +76,21 @@ store_check_room(const Store *store, uint64_t bytes, const char *name, InferErro
 }
 
 bool
+store_write_header(const Store *store, const GgufWriter *writer, const char *verb,
+				   const char *object, File *out, InferError *err)
+{
+	ByteBuffer header = {0};
+	bool ok = gguf_writer_finish(writer, &header, err);
+	uint64_t total = header.len + writer->data_bytes;
+
+	progress_start(store->progress, verb, object, total);
+	ok = ok && store_check_room(store, total, out->name, err) &&
+		 file_append(out, header.data, header.len, err);
+	buffer_free(&header);
+	return ok;
+}
+
+bool
 store_resume(Store *store, const char *entry, const char *name, Draft *draft, InferError *err)
 {
 	struct stat status;

@@ -6,6 +6,7 @@
 #define INFER_STORE_H
 
 #include "import/file.h"
+#include "import/gguf_writer.h"
 #include "import/workspace.h"
 
 typedef struct Store
@@ -39,6 +40,10 @@ extern bool store_create(Store *store, const char *name, Draft *draft, InferErro
 /* A draft that holds whatever an earlier import left under the same entry. */
 extern bool store_resume(Store *store, const char *entry, const char *name, Draft *draft,
 						 InferError *err);
+
+/* Starts a draft with a GGUF header, if its tensors will fit too, and a phase of progress. */
+extern bool store_write_header(const Store *store, const GgufWriter *writer, const char *verb,
+							   const char *object, File *out, InferError *err);
 
 /* Give a draft, whose checksum is known, its name.  An equal file of that name is left alone. */
 extern bool store_publish(Store *store, const Draft *draft, const char *name, bool *created,

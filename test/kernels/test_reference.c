@@ -104,6 +104,34 @@ functions_follow_libm(void **state)
 	}
 }
 
+static void
+activations_follow_libm(void **state)
+{
+	Kernels kernels = reference();
+
+	for (int i = -20000; i <= 20000; i++)
+	{
+		float x = (float) i / (i % 2 ? 2000.0f : 20.0f);
+		double inner = sqrt(2 / M_PI) * (x + 0.044715 * x * x * x);
+		double expected[ACTIVATIONS] = {
+			[ACTIVATION_SILU] = x / (1 + exp(-(double) x)),
+			[ACTIVATION_GELU_TANH] = x * (1 + tanh(inner)) / 2,
+			[ACTIVATION_GELU] = x * erfc(-x / M_SQRT2) / 2,
+		};
+		float y[BLOCK_SIZE] = {0};
+
+		for (int kind = 0; kind < ACTIVATIONS; kind++)
+		{
+			y[0] = x;
+			kernels.activate[kind](y, NULL, BLOCK_SIZE);
+			assert_close(y[0], expected[kind], 2e-6);
+		}
+		y[0] = x;
+		kernels.soft_cap(y, 30, BLOCK_SIZE);
+		assert_close(y[0], 30 * tanh(x / 30.0), 1e-5);
+	}
+}
+
 /* Rounding an activation errs by at most half of its block's scale. */
 static void
 check_product(TensorType type)
@@ -228,6 +256,7 @@ main(void)
 		cmocka_unit_test(weights_mean_what_the_gguf_package_says),
 		cmocka_unit_test(halves_round_to_nearest_even),
 		cmocka_unit_test(functions_follow_libm),
+		cmocka_unit_test(activations_follow_libm),
 		cmocka_unit_test(products_follow_double_precision),
 		cmocka_unit_test(tiles_merge_to_one_softmax),
 		cmocka_unit_test(the_cache_returns_what_was_stored),

@@ -6,9 +6,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "import/import.h"
+#include "import/convert.h"
 
 const Json *
 family_fixtures(void)
@@ -160,15 +161,19 @@ write_family_folder(const Json *fixture, const ScratchFolder *folder)
 	write_weights(fixture, folder);
 }
 
+/* A whole import would wait for the disk. */
 bool
-import_folder(const ScratchFolder *folder, const char *quantization, Gguf *gguf, InferError *err)
+import_folder(const ScratchFolder *scratch, const char *quantization, Gguf *gguf, InferError *err)
 {
-	ImportRequest request = {folder->path, folder->path, "model.gguf", .quantization = quantization};
-	char path[sizeof folder->path + 16];
-	WireImportResult result;
+	Folder folder = {.name = scratch->path, .fd = scratch->fd};
+	Store store = {.path = scratch->path, .fd = scratch->fd, .progress = &(Progress){0}};
+	File file = {memfd_create("family_model", MFD_CLOEXEC), "model.gguf", 0};
+	bool ok = convert_folder(&folder, quantization_named(quantization, err), &store, &file, err) &&
+			  gguf_open_fd(gguf, file.fd, err);
 
-	infer_set_text(path, sizeof path, "%s/%s", folder->path, request.name);
-	return import_model(&request, &(Progress){0}, &result, err) && gguf_open(gguf, path, err);
+	file_close(&file);
+	arena_free(&folder.arena);
+	return ok;
 }
 
 void

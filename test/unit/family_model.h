@@ -17,8 +17,8 @@ extern int fixture_int(const Json *fixture, const char *key);
 extern void write_byte_tokenizer(const ScratchFolder *folder);
 /* Writes a model's Hugging Face files, with the weights that test/oracle/families.py gave it. */
 extern void write_family_folder(const Json *fixture, const ScratchFolder *folder);
-/* Converts the folder to "model.gguf" in it, and opens that. */
-extern bool import_folder(const ScratchFolder *folder, const char *quantization, Gguf *gguf,
+/* Converts the folder in memory, and opens the result. */
+extern bool import_folder(const ScratchFolder *scratch, const char *quantization, Gguf *gguf,
 						  InferError *err);
 /* Both of those, in a folder of its own. */
 extern void open_family_model(const Json *fixture, const char *quantization, Gguf *gguf);

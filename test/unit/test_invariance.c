@@ -11,7 +11,7 @@
 #define CROWD 40
 #define LONGEST_PROMPT 200
 #define LONGEST_ANSWER 70
-#define SMALLEST_CACHE (260 << 10) /* the longest job fits it, with its window, and little else */
+#define SMALLEST_CACHE 17 /* F16 pages: the longest job fits, with its window, and little else */
 
 static atomic_long allocations;
 
@@ -181,37 +181,92 @@ compare_with_alone(const Crowd *crowd, const Rig *together, Rig *alone)
 	}
 }
 
+/* A family's name, or NULL for the small random model. */
+static Rig *
+open_model(const char *family, const EngineOptions *options)
+{
+	return family != NULL ? rig_open_family(family, options) : rig_open(options);
+}
+
+static ModelConfig
+config_of(const Rig *rig)
+{
+	ModelConfig config;
+	InferError err;
+
+	assert_true(model_read_config(&config, &rig->gguf, &err));
+	return config;
+}
+
+/* Adds to the counts of preemptions and of cached tokens. */
 static void
-check_cache_type(const char *kv_type, int window)
+run_round(const char *family, EngineOptions options, int round, Rig *alone, WireCounters *totals)
 {
 	static Crowd crowd;
+	ModelConfig config = config_of(alone);
+	Rig *together;
+
+	crowd = (Crowd){.seed = round * 1000 + options.kv_recent_window};
+	for (int id = 0; id < CROWD; id++)
+		invent_request(&crowd, id);
+	options.kv_cache_size = kv_layout(&config, KV_F16, 0).page_bytes[KV_STORED] * SMALLEST_CACHE;
+	options.kv_cache_size <<= round % 4;
+	options.step_tokens = (int[]){256, 7, 64, 2, 0}[round % 5];
+	options.threads = round % 6 == 0 ? 3 : 1;
+	together = open_model(family, &options);
+	run_crowd(&crowd, together, options.kv_cache_size);
+	compare_with_alone(&crowd, together, alone);
+	totals->preemptions += engine_status(together->engine).counters.preemptions;
+	totals->cached_tokens += engine_status(together->engine).counters.cached_tokens;
+	rig_close(together);
+}
+
+static EngineOptions
+options_with_cache(const char *kv_type, int window)
+{
 	EngineOptions options = rig_options();
-	uint64_t preemptions = 0;
-	uint64_t cached = 0;
-	Rig *alone;
 
 	options.kv_type = kv_type;
 	options.kv_recent_window = window;
-	alone = rig_open(&options);
-	for (int round = 0; round < 12; round++)
-	{
-		Rig *together;
+	return options;
+}
 
-		crowd = (Crowd){.seed = round * 1000 + window};
-		for (int id = 0; id < CROWD; id++)
-			invent_request(&crowd, id);
-		options.kv_cache_size = (uint64_t) SMALLEST_CACHE << round % 4;
-		options.step_tokens = (int[]){256, 7, 64, 2, 0}[round % 5];
-		options.threads = round % 6 == 0 ? 3 : 1;
-		together = rig_open(&options);
-		run_crowd(&crowd, together, options.kv_cache_size);
-		compare_with_alone(&crowd, together, alone);
-		preemptions += engine_status(together->engine).counters.preemptions;
-		cached += engine_status(together->engine).counters.cached_tokens;
-		rig_close(together);
-	}
-	assert_true(preemptions > 10 && cached > 5000);
+static void
+check_cache_type(const char *kv_type, int window)
+{
+	EngineOptions options = options_with_cache(kv_type, window);
+	WireCounters totals = {0};
+	Rig *alone = rig_open(&options);
+
+	for (int round = 0; round < 12; round++)
+		run_round(NULL, options, round, alone, &totals);
+	assert_true(totals.preemptions > 10 && totals.cached_tokens > 5000);
 	rig_close(alone);
+}
+
+/* Each meets an F16 cache and a quantized one, whose window is no multiple of a sliding window. */
+static void
+every_family(void **state)
+{
+	static const char *const families[] = {
+		"mistral",	 "qwen2-sliding",	"qwen3",   "gemma3-capped", "phi2",
+		"phi3-long", "smollm3-sliding", "granite", "gpt2",
+	};
+	WireCounters totals = {0};
+
+	for (int round = 0; round < 2 * (int) COUNT_OF(families); round++)
+	{
+		const char *family = families[round / 2];
+		EngineOptions options = options_with_cache(round % 2 == 0	? "f16"
+												   : round % 4 == 1 ? "q8_0"
+																	: "q4_0",
+												   64);
+		Rig *alone = open_model(family, &options);
+
+		run_round(family, options, round, alone, &totals);
+		rig_close(alone);
+	}
+	assert_true(totals.preemptions > 10 && totals.cached_tokens > 5000);
 }
 
 static void
@@ -241,6 +296,7 @@ main(void)
 		cmocka_unit_test(f16_cache),
 		cmocka_unit_test(q8_0_cache),
 		cmocka_unit_test(q4_0_cache),
+		cmocka_unit_test(every_family),
 	};
 
 #ifdef __SANITIZE_ADDRESS__

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "test/unit/family_model.h"
+#include "test/unit/rig.h"
 
 #define CONFIG "config.json"
 #define POOLING "1_Pooling/config.json"
@@ -232,6 +233,33 @@ yarn_lengthens_the_context(void **state)
 	gguf_close(&gguf);
 }
 
+static Outcome
+answer_with_context(int context_length)
+{
+	EngineOptions options = rig_options();
+	WireRequest request = rig_request(slice_of("a short prompt"), 40);
+	Outcome outcome;
+	Rig *rig;
+
+	options.context_length = context_length;
+	rig = rig_open_family("phi3-long", &options);
+	outcome = *rig_run(rig, 0, &request);
+	rig_close(rig);
+	return outcome;
+}
+
+/* The original context is 64 tokens, and the text never reaches it. */
+static void
+longrope_follows_the_context_length(void **state)
+{
+	Outcome own = answer_with_context(0);
+	Outcome longer = answer_with_context(65);
+	Outcome original = answer_with_context(64);
+
+	assert_memory_equal(own.output, longer.output, sizeof own.output);
+	assert_memory_not_equal(own.output, original.output, sizeof own.output);
+}
+
 static bool
 try_loading(void *gguf, InferError *err)
 {
@@ -263,6 +291,7 @@ main(void)
 		cmocka_unit_test(gemma_files_may_leave_things_out),
 		cmocka_unit_test(granite_can_do_without_rope),
 		cmocka_unit_test(yarn_lengthens_the_context),
+		cmocka_unit_test(longrope_follows_the_context_length),
 		cmocka_unit_test(loading_survives_failed_allocations),
 	};
 

@@ -27,7 +27,7 @@ sub report
 	my $last = (unpack '(a1168)*', $out)[-1];
 	my $kind = unpack 'x4 V', $last;
 
-	return [ $kind, unpack $kind == 1 ? 'x8 Z256 Z65 Z65 Z32 Z16 x6 Q< l< C' : 'x8 V Z320', $last ];
+	return [ $kind, unpack $kind == 1 ? 'x8 Z256 Z65 Z65 Z32 Z16 x6 Q< l< x5 C' : 'x8 V Z320', $last ];
 }
 
 sub done

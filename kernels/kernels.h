@@ -21,7 +21,9 @@ typedef struct ActivationBlock
 {
 	int8_t q[BLOCK_SIZE];
 	float scale;
-	int16_t half_sums[2]; /* of the first 16 q and of the last 16 */
+	/* Sums of q, times the scale, for weights that have an offset: */
+	float total;
+	float half_totals[2]; /* of the first 16 and of the last 16 */
 } ActivationBlock;
 
 /* The inputs of a product: float weights read the floats, and quantized weights the blocks. */

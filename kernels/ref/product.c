@@ -4,7 +4,9 @@
  *
  * Quantized weights: each group's dot product is an exact integer.  It is multiplied by the
  * activation's scale, and one FMA with the weight's scale adds it to the output, groups
- * ascending.  Float weights: column c joins partial sum c mod 16 by an FMA, columns ascending.
+ * ascending.  If the type has offsets, a second FMA follows each of those, and adds the group's
+ * offset times the total of its activations.
+ * Float weights: column c joins partial sum c mod 16 by an FMA, columns ascending.
  * Neither involves another token or row, so any tiling and any batch give the same bits.
  */
 #include "kernels/ref/ref.h"
@@ -16,6 +18,7 @@ quantize_block(const float *x, ActivationBlock *out)
 {
 	float magnitude = 0;
 	float inverse;
+	int sums[2] = {0};
 
 	for (int i = 0; i < BLOCK_SIZE; i++)
 		magnitude = scalar_max(fabsf(x[i]), magnitude);
@@ -24,8 +27,11 @@ quantize_block(const float *x, ActivationBlock *out)
 	for (int i = 0; i < BLOCK_SIZE; i++)
 	{
 		out->q[i] = (int8_t) scalar_round(scalar_clamp(x[i] * inverse, -127, 127));
-		out->half_sums[i / 16] = (int16_t) (out->half_sums[i / 16] + out->q[i]);
+		sums[i / 16] += out->q[i];
 	}
+	out->total = (float) (sums[0] + sums[1]) * out->scale;
+	for (int half = 0; half < 2; half++)
+		out->half_totals[half] = (float) sums[half] * out->scale;
 }
 
 static void
@@ -46,15 +52,22 @@ dot_16(const int8_t *a, const int8_t *b)
 }
 
 static float
+add_group(float sum, const WeightBlock *w, int group, int dot, float scale, float total)
+{
+	sum = fmaf((float) dot * scale, w->scales[group], sum);
+	return w->has_offsets ? fmaf(total, w->offsets[group], sum) : sum;
+}
+
+static float
 add_block(float sum, const WeightBlock *w, const ActivationBlock *x)
 {
 	int first = dot_16(w->q, x->q);
 	int second = dot_16(w->q + 16, x->q + 16);
 
 	if (w->ngroups == 1)
-		return fmaf((float) (first + second) * x->scale, w->scales[0], sum);
-	sum = fmaf((float) first * x->scale, w->scales[0], sum);
-	return fmaf((float) second * x->scale, w->scales[1], sum);
+		return add_group(sum, w, 0, first + second, x->scale, x->total);
+	sum = add_group(sum, w, 0, first, x->scale, x->half_totals[0]);
+	return add_group(sum, w, 1, second, x->scale, x->half_totals[1]);
 }
 
 static void

@@ -2,86 +2,141 @@
  * block_product.h
  *		The loop around a product with quantized weights.
  *
- * The level provides:
+ * One stored block of PASS_ROWS rows is unpacked, and all the tokens then pass over it, so no
+ * repacked copy of the weights is kept.  Besides what lanes.h asks for, the level provides:
  *	LevelBlock and quantize(), its form of the activations;
- *	Weights, one block of PASS_ROWS rows in two halves, and an unpack function for each type;
- *	multiply_group(), which adds a group of a block to the outputs of up to TILE_TOKENS tokens.
+ *	dot_group(), a group's dot products with up to TILE_TOKENS tokens, times each token's scale.
  */
+#include "kernels/simd/unpack.h"
+
+#define PASS_ROWS (2 * ROW_LANES)
+#define MAX_BLOCKS 8
+
+/* clang-format off */
+#define FOR_EACH_FORMAT(X) \
+	/* blocks, groups, bits, has_offsets */ \
+	X(Q4_0,   q4_0,   1, 1, 4, false) \
+	X(Q4_1,   q4_1,   1, 1, 4, true) \
+	X(Q5_0,   q5_0,   1, 1, 5, false) \
+	X(Q5_1,   q5_1,   1, 1, 5, true) \
+	X(Q8_0,   q8_0,   1, 1, 8, false) \
+	X(Q2_K,   q2_k,   8, 2, 2, true) \
+	X(Q3_K,   q3_k,   8, 2, 3, false) \
+	X(Q4_K,   q4_k,   8, 1, 4, true) \
+	X(Q5_K,   q5_k,   8, 1, 5, true) \
+	X(Q6_K,   q6_k,   8, 2, 6, false) \
+	X(IQ4_NL, iq4_nl, 1, 1, 8, false) \
+	X(IQ4_XS, iq4_xs, 8, 1, 8, false)
+/* clang-format on */
 
 INLINE void
-unpack(TensorType type, const char *rows, size_t stride, size_t index, Weights *out)
+unpack(Format format, Stored from, Lanes *out)
 {
-	UNROLLED
-	for (int half = 0; half < 2; half++, rows += PASS_ROWS / 2 * stride)
-		if (type == TENSOR_Q8_0)
-			unpack_q8_0(rows, stride, index, &out->half[half]);
-		else if (type == TENSOR_Q4_0)
-			unpack_q4_0(rows, stride, index, &out->half[half]);
-		else
-			unpack_q6_k(rows, stride, index, &out->half[half]);
+#define UNPACK(TYPE, name, ...) \
+	if (format.type == TENSOR_##TYPE) \
+		unpack_##name(format, from, out);
+	FOR_EACH_FORMAT(UNPACK)
 }
 
+/* Outputs need not be aligned as a register is. */
+typedef Floats Outputs __attribute__((aligned(4), may_alias));
+
+/* Adds one block to the outputs of a tile: ntokens tokens by two registers of rows. */
 INLINE void
-multiply_block(TensorType type, int ntokens, const Weights *w, const LevelBlock *x, float *out)
+multiply_block(Format format, int ntokens, const Lanes *w[2], const LevelBlock *x, float *out)
 {
 	UNROLLED
-	for (int group = 0; group < groups_in_block(type); group++)
-		multiply_group(type, ntokens, group, w, x, out);
-}
-
-/* Each block's share of the panel ahead is fetched, front to back, as the block is unpacked. */
-INLINE void
-product_blocks(TensorType type, size_t bytes_of_256, const Panel *panel, const Activations *x,
-			   PanelRow *out)
-{
-	const size_t ahead_step = bytes_of_256 * BLOCK_SIZE / 256 * PASS_ROWS;
-	const char *ahead = panel->ahead;
-	const int tokens = x->tokens;
-
-	memset(out, 0, tokens * sizeof(PanelRow));
-	for (size_t index = 0; index < (size_t) x->columns / BLOCK_SIZE; index++)
+	for (int group = 0; group < format.groups; group++)
 	{
-		const LevelBlock *inputs = (const LevelBlock *) (x->blocks + index * x->block_stride);
+		Floats dots[TILE_TOKENS][2];
 
-		for (size_t row = 0; row < PANEL_ROWS; row += PASS_ROWS, ahead += ahead_step)
+		dot_group(format, ntokens, group, w, x, dots);
+		UNROLLED
+		for (int i = 0; i < 2 * ntokens; i++)
 		{
-			Weights w;
-			int t = 0;
+			const ActivationBlock *block = &x[i / 2].block;
+			Outputs *to = (Outputs *) (out + i / 2 * PANEL_ROWS) + i % 2;
+			float total = format.groups == 1 ? block->total : block->half_totals[group];
+			Floats sum = floats_fma(dots[i / 2][i % 2], w[i % 2]->scales[group], *to);
 
-			prefetch(ahead, ahead_step);
-			unpack(type, panel->weights + row * panel->row_bytes, panel->row_bytes, index, &w);
-			for (; t + TILE_TOKENS <= tokens; t += TILE_TOKENS)
-				multiply_block(type, TILE_TOKENS, &w, inputs + t, out[t] + row);
-			for (; t < tokens; t++)
-				multiply_block(type, 1, &w, inputs + t, out[t] + row);
+			if (format.has_offsets)
+				sum = floats_fma(floats_set(total), w[i % 2]->offsets[group], sum);
+			*to = sum;
 		}
 	}
 }
 
-static void
-product_q8_0(const Panel *panel, const Activations *x, PanelRow *out)
+/* A tile's outputs do not fit the registers, and without the barrier would be stored twice. */
+INLINE void
+multiply_blocks(Format format, int ntokens, Lanes w[2][MAX_BLOCKS], const LevelBlock *x,
+				size_t stride, float *out)
 {
-	product_blocks(TENSOR_Q8_0, 8 * sizeof(BlockQ8_0), panel, x, out);
+	for (size_t b = 0; b < format.blocks; b++)
+	{
+		if (format.blocks > 1 && ntokens > 1)
+			COMPILER_BARRIER();
+		multiply_block(format, ntokens, (const Lanes *[]){&w[0][b], &w[1][b]},
+					   (const LevelBlock *) ((const char *) x + b * stride), out);
+	}
 }
 
-static void
-product_q4_0(const Panel *panel, const Activations *x, PanelRow *out)
+/* Fetches as much of the panel ahead as it unpacks of this one. */
+INLINE void
+unpack_pass(Format format, const char *block, size_t stride, const char **ahead,
+			Lanes w[2][MAX_BLOCKS])
 {
-	product_blocks(TENSOR_Q4_0, 8 * sizeof(BlockQ4_0), panel, x, out);
+	if (format.blocks == 1)
+	{
+		prefetch(*ahead, PASS_ROWS * format.bytes);
+		*ahead += PASS_ROWS * format.bytes;
+		unpack(format, (Stored){block, stride, NULL}, w[0]);
+		unpack(format, (Stored){block + ROW_LANES * stride, stride, NULL}, w[1]);
+	}
+	else
+		for (int half = 0; half < 2; half++, block += ROW_LANES * stride)
+			unpack(format, (Stored){block, stride, ahead}, w[half]);
 }
 
-static void
-product_q6_k(const Panel *panel, const Activations *x, PanelRow *out)
+INLINE void
+product_blocks(Format format, const Panel *panel, const Activations *x, PanelRow *out)
 {
-	product_blocks(TENSOR_Q6_K, sizeof(BlockQ6_K), panel, x, out);
+	const char *ahead = panel->ahead;
+	const int tokens = x->tokens;
+	const size_t stride = x->block_stride;
+
+	memset(out, 0, tokens * sizeof(PanelRow));
+	for (size_t index = 0; index < (size_t) x->columns / BLOCK_SIZE / format.blocks; index++)
+	{
+		const LevelBlock *inputs =
+			(const LevelBlock *) (x->blocks + index * format.blocks * stride);
+
+		for (size_t row = 0; row < PANEL_ROWS; row += PASS_ROWS)
+		{
+			Lanes w[2][MAX_BLOCKS];
+			int t = 0;
+
+			unpack_pass(format, panel->weights + row * panel->row_bytes + index * format.bytes,
+						panel->row_bytes, &ahead, w);
+			for (; t + TILE_TOKENS <= tokens; t += TILE_TOKENS)
+				multiply_blocks(format, TILE_TOKENS, w, inputs + t, stride, out[t] + row);
+			for (; t < tokens; t++)
+				multiply_blocks(format, 1, w, inputs + t, stride, out[t] + row);
+		}
+	}
 }
+
+#define DEFINE_PRODUCT(TYPE, name, ...) \
+	static void product_##name(const Panel *panel, const Activations *x, PanelRow *out) \
+	{ \
+		product_blocks((Format){TENSOR_##TYPE, sizeof(Block##TYPE), __VA_ARGS__}, panel, x, out); \
+	}
+FOR_EACH_FORMAT(DEFINE_PRODUCT)
 
 static void
 install_block_products(Kernels *kernels)
 {
 	kernels->activation_bytes = sizeof(LevelBlock);
 	kernels->quantize = quantize;
-	kernels->product[TENSOR_Q8_0] = product_q8_0;
-	kernels->product[TENSOR_Q4_0] = product_q4_0;
-	kernels->product[TENSOR_Q6_K] = product_q6_k;
+#define INSTALL(TYPE, name, ...) kernels->product[TENSOR_##TYPE] = product_##name;
+	FOR_EACH_FORMAT(INSTALL)
 }

@@ -64,9 +64,9 @@ ints_mix(Ints x)
 	return ints_xor(x, ints_right(x, 16));
 }
 
-/* Fills the block, and leaves its integers in q for the level's own forms. */
+/* Fills the block.  Each half's integers and their sum are left for the level's own forms. */
 INLINE void
-quantize_block(const float *x, ActivationBlock *out, Ints q[2])
+quantize_block(const float *x, ActivationBlock *out, Ints q[2], int sums[2])
 {
 	Vec halves[2] = {vec_load(x), vec_load(x + VEC_LANES)};
 	Vec magnitudes = vec_max(vec_abs(halves[1]), vec_max(vec_abs(halves[0]), vec_set(0)));
@@ -79,8 +79,10 @@ quantize_block(const float *x, ActivationBlock *out, Ints q[2])
 	{
 		q[half] = vec_to_ints(vec_clamp(vec_mul(halves[half], inverse), -127, 127));
 		ints_store_int8(out->q + half * VEC_LANES, q[half]);
-		out->half_sums[half] = (int16_t) vec_sum(vec_from_ints(q[half]));
+		sums[half] = (int) vec_sum(vec_from_ints(q[half]));
+		out->half_totals[half] = (float) sums[half] * scale;
 	}
+	out->total = (float) (sums[0] + sums[1]) * scale;
 }
 
 #endif

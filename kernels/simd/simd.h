@@ -16,12 +16,15 @@
 
 /* Tile sizes reach these functions as constants, so their arrays become registers. */
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__
-#define UNROLLED /* a checked loop cannot always be unrolled, and takes long to compile if it is \
-				  */
+/* A checked loop cannot always be unrolled.  It takes long to compile, as an emulated one does. */
+#if defined(__SANITIZE_ADDRESS__) || defined(EMULATED_INTRINSICS)
+#define UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
+
+/* The compiler moves no access to memory across this. */
+#define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
 
 /* Into the second-level cache: the first has too few misses in flight to spare. */
 INLINE void
@@ -30,13 +33,6 @@ prefetch(const char *start, size_t bytes)
 	UNROLLED
 	for (size_t at = 0; at < bytes; at += CACHE_LINE)
 		__builtin_prefetch(start + at, 0, 2);
-}
-
-/* How many scales 32 weights have. */
-INLINE int
-groups_in_block(TensorType type)
-{
-	return type == TENSOR_Q6_K ? 2 : 1;
 }
 
 INLINE int32_t

@@ -2,45 +2,36 @@
  * product_avx2.c
  *		Products with quantized weights, by AVX2.
  *
- * One block of sixteen rows is unpacked so that a lane is a weight row, and all the tokens then
- * pass over it.  Nothing is reduced across lanes, and no repacked copy is kept.
- *
- * Weights of up to six bits stay unsigned bytes for vpmaddubsw.  A group's true sum fits 16 bits,
- * so it may wrap on the way there and is widened only once.  Eight-bit weights could saturate
+ * Weights of up to six bits stay unsigned bytes for vpmaddubsw.  Sums are kept in 16 bits for as
+ * long as their true value fits, and may wrap on the way there.  Eight-bit weights could saturate
  * that instruction, and go through vpmaddwd as 16-bit numbers instead.
  */
 #include "kernels/x86/vec_avx2.h"
 #include "kernels/x86/x86.h"
 
-#include "kernels/simd/functions.h"
-
-#define PASS_ROWS 16
-#define WORDS (BLOCK_SIZE / 4)
+#define ROW_LANES 8
+#define LEVEL_WORDS (2 * WORDS) /* for eight-bit weights */
 #define TILE_TOKENS 4
 
-/* Stops the compiler from regrouping a chain of additions, which would spill registers. */
+#include "kernels/simd/functions.h"
+#include "kernels/simd/lanes.h"
+
+/*
+ * Stops the compiler from regrouping a chain of additions, which would spill registers, and from
+ * loading weights again for each token.
+ */
 #define KEEP_IN_REGISTER(x) __asm__("" : "+x"(x))
+
+typedef uint16_t Shorts __attribute__((vector_size(32)));
 
 typedef struct LevelBlock
 {
 	ActivationBlock block;
-	int16_t wide[BLOCK_SIZE]; /* each four in the order 0, 2, 1, 3, as unpack_q8_0() leaves them */
 	/* What a lane's two 16-bit sums start at, to cancel the weights' bias: */
-	int16_t whole_start[2];	   /* 8, over the block */
-	int16_t half_starts[2][2]; /* 32, over each half */
+	int16_t whole_starts[2][2]; /* 8 and 16, over the block */
+	int16_t half_starts[2][2];	/* 32, over each half */
+	int16_t wide[BLOCK_SIZE];	/* each four in the order 0, 2, 1, 3, as set_signed() leaves them */
 } LevelBlock;
-
-/* One block of eight rows.  Bytes fill half of the words. */
-typedef struct Lanes
-{
-	__m256i words[2 * WORDS];
-	__m256 scales[2];
-} Lanes;
-
-typedef struct Weights
-{
-	Lanes half[2];
-} Weights;
 
 /* Of sixteen 16-bit numbers: the sum of the even pairs, and that of the odd pairs. */
 INLINE __m128i
@@ -67,10 +58,11 @@ quantize(const float *x, int n, char *out, size_t stride)
 	for (int at = 0; at < n; at += BLOCK_SIZE, out += stride)
 	{
 		LevelBlock *level = (LevelBlock *) out;
-		__m128i sums[2];
+		__m128i pairs[2];
 		Ints q[2];
+		int sums[2];
 
-		quantize_block(x + at, &level->block, q);
+		quantize_block(x + at, &level->block, q, sums);
 		UNROLLED
 		for (int half = 0; half < 2; half++)
 		{
@@ -78,16 +70,16 @@ quantize(const float *x, int n, char *out, size_t stride)
 
 			_mm256_storeu_si256((__m256i *) level->wide + half,
 								_mm256_shufflehi_epi16(_mm256_shufflelo_epi16(words, 0xd8), 0xd8));
-			sums[half] = sum_alternate_pairs(words);
-			store_start(level->half_starts[half], sums[half], 32);
+			pairs[half] = sum_alternate_pairs(words);
+			store_start(level->half_starts[half], pairs[half], 32);
 		}
-		store_start(level->whole_start, _mm_add_epi16(sums[0], sums[1]), 8);
+		store_start(level->whole_starts[0], _mm_add_epi16(pairs[0], pairs[1]), 8);
+		store_start(level->whole_starts[1], _mm_add_epi16(pairs[0], pairs[1]), 16);
 	}
 }
 
-/* Lane r of out[j] is word j of the 16 bytes at first + r * stride. */
 INLINE void
-transpose(const char *first, size_t stride, __m256i out[4])
+transpose(const char *first, size_t stride, Words out[4])
 {
 	__m256i rows[4];
 	__m256i pairs[4];
@@ -99,158 +91,170 @@ transpose(const char *first, size_t stride, __m256i out[4])
 	pairs[1] = _mm256_unpackhi_epi32(rows[0], rows[1]);
 	pairs[2] = _mm256_unpacklo_epi32(rows[2], rows[3]);
 	pairs[3] = _mm256_unpackhi_epi32(rows[2], rows[3]);
-	out[0] = _mm256_unpacklo_epi64(pairs[0], pairs[2]);
-	out[1] = _mm256_unpackhi_epi64(pairs[0], pairs[2]);
-	out[2] = _mm256_unpacklo_epi64(pairs[1], pairs[3]);
-	out[3] = _mm256_unpackhi_epi64(pairs[1], pairs[3]);
+	out[0] = (Words) _mm256_unpacklo_epi64(pairs[0], pairs[2]);
+	out[1] = (Words) _mm256_unpackhi_epi64(pairs[0], pairs[2]);
+	out[2] = (Words) _mm256_unpacklo_epi64(pairs[1], pairs[3]);
+	out[3] = (Words) _mm256_unpackhi_epi64(pairs[1], pairs[3]);
 }
 
-INLINE void
-transpose_32(const char *first, size_t stride, __m256i out[WORDS])
-{
-	transpose(first, stride, out);
-	transpose(first + 16, stride, out + 4);
-}
-
-INLINE __m256
-gather_scales(const char *first, size_t stride)
+INLINE Floats
+gather_halves(const char *first, size_t stride)
 {
 	return _mm256_cvtph_ps(gather_8_halves(first, stride));
 }
 
-/* The field that starts at bit "shift" of each byte. */
+INLINE Floats
+widen_halves(Words halves)
+{
+	return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128((__m256i) halves),
+											_mm256_extracti128_si256((__m256i) halves, 1)));
+}
+
+INLINE Words
+look_up(const int8_t table[16], Words nibbles)
+{
+	return (Words) _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_128(table)),
+									   (__m256i) nibbles);
+}
+
+INLINE Floats
+floats_set(float x)
+{
+	return _mm256_set1_ps(x);
+}
+
+INLINE Floats
+floats_fma(Floats a, Floats b, Floats c)
+{
+	return _mm256_fmadd_ps(a, b, c);
+}
+
+/*
+ * Eight bits go in the top of sixteen, which spares extending their sign.  Groups of 16 that have
+ * a bias share the starts of six bits.
+ */
+INLINE int
+lift(Format format)
+{
+	if (format.bits == 8)
+		return 8;
+	return format.groups == 2 && !format.has_offsets ? 6 - format.bits : 0;
+}
+
+INLINE void
+set_signed(Lanes *out, size_t word, Words bytes)
+{
+	out->words[2 * word] = (Words) ((Shorts) bytes << 8);
+	out->words[2 * word + 1] = bytes & 0xff00ff00;
+}
+
+/* Pinning a lone block's weights would only get them hoisted out of the token loop, and spilled. */
 INLINE __m256i
-byte_field(__m256i bytes, int shift, int mask)
+load_weights(Format format, int ntokens, const Lanes *lanes, size_t word)
 {
-	return _mm256_and_si256(_mm256_srli_epi16(bytes, shift), _mm256_set1_epi8((char) mask));
+	Words weights = lanes->words[word];
+
+	if (format.blocks > 1 && ntokens > 1)
+		KEEP_IN_REGISTER(weights);
+	return (__m256i) weights;
+}
+
+INLINE __m256i
+broadcast(const void *word)
+{
+	return _mm256_set1_epi32(load_int32(word));
 }
 
 INLINE void
-unpack_q8_0(const char *rows, size_t stride, size_t index, Lanes *out)
-{
-	const char *block = rows + index * sizeof(BlockQ8_0);
-	__m256i bytes[WORDS];
-
-	transpose_32(block + offsetof(BlockQ8_0, q), stride, bytes);
-	UNROLLED
-	for (size_t j = 0; j < WORDS; j++)
-	{
-		out->words[2 * j] = _mm256_srai_epi16(_mm256_slli_epi16(bytes[j], 8), 8);
-		out->words[2 * j + 1] = _mm256_srai_epi16(bytes[j], 8);
-	}
-	out->scales[0] = gather_scales(block, stride);
-}
-
-INLINE void
-unpack_q4_0(const char *rows, size_t stride, size_t index, Lanes *out)
-{
-	const char *block = rows + index * sizeof(BlockQ4_0);
-	__m256i nibbles[4];
-
-	transpose(block + offsetof(BlockQ4_0, q), stride, nibbles);
-	UNROLLED
-	for (int j = 0; j < 4; j++)
-	{
-		out->words[j] = byte_field(nibbles[j], 0, 15);
-		out->words[j + 4] = byte_field(nibbles[j], 4, 15);
-	}
-	out->scales[0] = gather_scales(block, stride);
-}
-
-INLINE void
-unpack_q6_k(const char *rows, size_t stride, size_t index, Lanes *out)
-{
-	const char *block = rows + index / 8 * sizeof(BlockQ6_K);
-	Q6Place place = q6_k_place((int) (index % 8));
-	__m256 scale = gather_scales(block + offsetof(BlockQ6_K, scale), stride);
-	__m256i group_scales = _mm256_cvtepi16_epi32(
-		gather_8_halves(block + offsetof(BlockQ6_K, group_scales) + index % 8 * 2, stride));
-	__m256i high[WORDS];
-
-	transpose_32(block + offsetof(BlockQ6_K, low) + place.low_at, stride, out->words);
-	transpose_32(block + offsetof(BlockQ6_K, high) + place.high_at, stride, high);
-	UNROLLED
-	for (int j = 0; j < WORDS; j++)
-		out->words[j] =
-			_mm256_or_si256(byte_field(out->words[j], place.low_shift, 15),
-							_mm256_slli_epi16(byte_field(high[j], place.high_shift, 3), 4));
-	out->scales[0] = _mm256_mul_ps(
-		scale, _mm256_cvtepi32_ps(_mm256_srai_epi32(_mm256_slli_epi32(group_scales, 24), 24)));
-	out->scales[1] = _mm256_mul_ps(scale, _mm256_cvtepi32_ps(_mm256_srai_epi32(group_scales, 8)));
-}
-
-INLINE void
-sum_wide(int ntokens, const Weights *w, const LevelBlock *x, __m256i sums[][2])
+sum_wide(Format format, int ntokens, const Lanes *w[2], const LevelBlock *x, SignedWords sums[][2])
 {
 	UNROLLED
 	for (size_t j = 0; j < BLOCK_SIZE / 2; j++)
 	{
+		__m256i weights[2] = {load_weights(format, ntokens, w[0], j),
+							  load_weights(format, ntokens, w[1], j)};
+
 		UNROLLED
-		for (int t = 0; t < ntokens; t++)
+		for (int i = 0; i < 2 * ntokens; i++)
 		{
-			__m256i inputs = _mm256_set1_epi32(load_int32(x[t].wide + 2 * j));
+			SignedWords *sum = &sums[i / 2][i % 2];
+			SignedWords products =
+				(SignedWords) _mm256_madd_epi16(weights[i % 2], broadcast(x[i / 2].wide + 2 * j));
 
-			UNROLLED
-			for (int half = 0; half < 2; half++)
-			{
-				__m256i products = _mm256_madd_epi16(w->half[half].words[j], inputs);
-
-				sums[t][half] = j == 0 ? products : _mm256_add_epi32(sums[t][half], products);
-				KEEP_IN_REGISTER(sums[t][half]);
-			}
+			*sum = j == 0 ? products : *sum + products;
+			KEEP_IN_REGISTER(*sum);
 		}
 	}
 }
 
-INLINE void
-sum_bytes(int ntokens, int group, int ngroups, const Weights *w, const LevelBlock *x,
-		  __m256i sums[][2])
+INLINE Shorts
+start_of(Format format, int group, const LevelBlock *x)
 {
-	UNROLLED
-	for (int t = 0; t < ntokens; t++)
-		sums[t][0] = sums[t][1] = _mm256_set1_epi32(
-			load_int32(ngroups == 1 ? x[t].whole_start : x[t].half_starts[group]));
-	UNROLLED
-	for (size_t j = group * WORDS / ngroups; j < (size_t) (group + 1) * WORDS / ngroups; j++)
-	{
-		UNROLLED
-		for (int t = 0; t < ntokens; t++)
-		{
-			__m256i inputs = _mm256_set1_epi32(load_int32(x[t].block.q + 4 * j));
+	return (Shorts) broadcast(format.groups == 2 ? x->half_starts[group]
+												 : x->whole_starts[format.bits - 4]);
+}
 
-			UNROLLED
-			for (int half = 0; half < 2; half++)
-			{
-				sums[t][half] = _mm256_add_epi16(
-					sums[t][half], _mm256_maddubs_epi16(w->half[half].words[j], inputs));
-				KEEP_IN_REGISTER(sums[t][half]);
-			}
+INLINE SignedWords
+add_pairs(Shorts sums)
+{
+	return (SignedWords) _mm256_madd_epi16((__m256i) sums, _mm256_set1_epi16(1));
+}
+
+/*
+ * Five bits with an offset have no bias, and their sums would pass 16 bits.  They are summed as
+ * if they had one, and get it back once they are wide.
+ */
+INLINE void
+sum_bytes(Format format, int ntokens, int group, const Lanes *w[2], const LevelBlock *x,
+		  SignedWords sums[][2])
+{
+	const bool biased = !format.has_offsets || format.bits == 5;
+	const size_t first = group * WORDS / format.groups;
+	Shorts shorts[2 * TILE_TOKENS];
+
+	UNROLLED
+	for (size_t j = first; j < first + WORDS / format.groups; j++)
+	{
+		__m256i weights[2] = {load_weights(format, ntokens, w[0], j),
+							  load_weights(format, ntokens, w[1], j)};
+
+		UNROLLED
+		for (int i = 0; i < 2 * ntokens; i++)
+		{
+			Shorts products =
+				(Shorts) _mm256_maddubs_epi16(weights[i % 2], broadcast(x[i / 2].block.q + 4 * j));
+
+			if (j > first)
+				products += shorts[i];
+			else if (biased)
+				products += start_of(format, group, &x[i / 2]);
+			KEEP_IN_REGISTER(products);
+			shorts[i] = products;
 		}
 	}
 	UNROLLED
 	for (int i = 0; i < 2 * ntokens; i++)
-		sums[i / 2][i % 2] = _mm256_madd_epi16(sums[i / 2][i % 2], _mm256_set1_epi16(1));
+	{
+		sums[i / 2][i % 2] = add_pairs(shorts[i]);
+		if (biased && format.has_offsets)
+			sums[i / 2][i % 2] -= add_pairs(start_of(format, group, &x[i / 2]));
+	}
 }
 
 INLINE void
-multiply_group(TensorType type, int ntokens, int group, const Weights *w, const LevelBlock *x,
-			   float *out)
+dot_group(Format format, int ntokens, int group, const Lanes *w[2], const LevelBlock *x,
+		  Floats dots[][2])
 {
-	Vec weight_scales = {w->half[0].scales[group], w->half[1].scales[group]};
-	__m256i sums[TILE_TOKENS][2];
+	SignedWords sums[TILE_TOKENS][2];
 
-	if (type == TENSOR_Q8_0)
-		sum_wide(ntokens, w, x, sums);
+	if (format.bits == 8)
+		sum_wide(format, ntokens, w, x, sums);
 	else
-		sum_bytes(ntokens, group, groups_in_block(type), w, x, sums);
+		sum_bytes(format, ntokens, group, w, x, sums);
 	UNROLLED
-	for (int t = 0; t < ntokens; t++, out += PANEL_ROWS)
-	{
-		Vec scaled =
-			vec_mul(vec_from_ints((Ints){sums[t][0], sums[t][1]}), vec_set(x[t].block.scale));
-
-		vec_store(out, vec_fma(scaled, weight_scales, vec_load(out)));
-	}
+	for (int i = 0; i < 2 * ntokens; i++)
+		dots[i / 2][i % 2] =
+			__builtin_convertvector(sums[i / 2][i % 2], Floats) * x[i / 2].block.scale;
 }
 
 #include "kernels/simd/block_product.h"

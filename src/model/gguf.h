@@ -15,7 +15,7 @@
 #define GGUF_MAGIC "GGUF"
 #define GGUF_DEFAULT_ALIGNMENT 32
 #define GGUF_MAX_DIMENSIONS 4
-#define GGUF_TYPE_HINT "Use a Q8_0, Q4_0, Q6_K, F16, BF16 or F32 file of the model."
+#define GGUF_TYPE_HINT "Use another file of the model, such as its Q4_K_M, Q8_0 or F16."
 
 typedef enum GgufType
 {

@@ -43,9 +43,6 @@ typedef union Halves
 #undef _mm512_cvtepi8_epi32
 #define _mm512_cvtepi8_epi32(x) \
 	JOIN_INTS(_mm256_cvtepi8_epi32(x), _mm256_cvtepi8_epi32(_mm_srli_si128(x, 8)))
-#undef _mm512_cvtepi16_epi32
-#define _mm512_cvtepi16_epi32(x) \
-	JOIN_INTS(_mm256_cvtepi16_epi32(LOW_128(x)), _mm256_cvtepi16_epi32(HIGH_128(x)))
 #undef _mm512_cvtepu16_epi32
 #define _mm512_cvtepu16_epi32(x) \
 	JOIN_INTS(_mm256_cvtepu16_epi32(LOW_128(x)), _mm256_cvtepu16_epi32(HIGH_128(x)))
@@ -57,6 +54,9 @@ typedef union Halves
 	JOIN_FLOATS(_mm256_permute_ps(FLOATS(x, 0), n), _mm256_permute_ps(FLOATS(x, 1), n))
 #undef _mm512_extractf32x8_ps
 #define _mm512_extractf32x8_ps(x, half) FLOATS(x, half)
+#undef _mm512_cvtepi32_epi16
+#define _mm512_cvtepi32_epi16(x) \
+	_mm256_permute4x64_epi64(_mm256_packus_epi32(INTS(x, 0), INTS(x, 1)), 0xd8) /* ours fit */
 #undef _mm512_cvtepi32_epi8
 #define _mm512_cvtepi32_epi8(x) simde_mm512_cvtsepi32_epi8(x) /* our lanes always fit */
 

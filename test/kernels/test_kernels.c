@@ -46,6 +46,7 @@ fill(Trial *trial, float *x, int n, int max_exponent)
 	for (int at = 0; at < n; at += BLOCK_SIZE)
 	{
 		size_t kind = random_below(&trial->seed, 10);
+		float sign = at / BLOCK_SIZE % 2 ? -1 : 1;
 		float size =
 			ldexpf(1, max_exponent - (int) random_below(&trial->seed, kind == 0 ? 100 : 8));
 
@@ -53,7 +54,7 @@ fill(Trial *trial, float *x, int n, int max_exponent)
 		{
 			float value = random_float(&trial->seed);
 
-			value = kind == 1 ? 0 : kind == 2 ? 1 : kind == 3 ? roundf(value * 4) / 4 : value;
+			value = kind == 1 ? 0 : kind == 2 ? sign : kind == 3 ? roundf(value * 4) / 4 : value;
 			x[i] = value * size;
 		}
 	}
@@ -77,6 +78,7 @@ try_quantize(Trial *trial)
 static void
 try_product(Trial *trial)
 {
+	static const int extreme_bytes[] = {0, 0x7f, 0x80, 0xff};
 	static float floats[MAX_TOKENS][MAX_FLOATS];
 	const Kernels *kernels = trial->kernels;
 	TensorType type = trial->variant;
@@ -91,12 +93,9 @@ try_product(Trial *trial)
 
 	random_weights(&trial->seed, type, (size_t) PANEL_ROWS * columns, 1, weights);
 	/* The greatest sums that a row can have: a kernel that saturates shows here. */
-	if (!tensor_type_is_float(type))
-		for (size_t row = 0; row < 3; row++)
-			for (size_t at = 0; at < row_bytes; at += tensor_type_info(type)->block_bytes)
-				memset(weights + row * row_bytes + at + (type == TENSOR_Q6_K ? 0 : sizeof(Half)),
-					   (int[]){0, 0x80, 0xff}[row],
-					   tensor_type_info(type)->block_bytes - sizeof(Half));
+	for (size_t row = 0; !tensor_type_is_float(type) && row < COUNT_OF(extreme_bytes); row++)
+		random_blocks(&trial->seed, type, columns, 1, extreme_bytes[row],
+					  weights + row * row_bytes);
 	for (int t = 0; t < tokens; t++)
 	{
 		fill(trial, floats[t], columns, 8);

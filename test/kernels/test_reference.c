@@ -43,22 +43,25 @@ weights_mean_what_the_gguf_package_says(void **state)
 {
 	Arena arena = {0};
 	const Json *cases = read_json_file("test/fixtures/dequantize.json", &arena);
+	bool tested[TENSOR_TYPE_LIMIT] = {[TENSOR_F32] = true};
 
-	assert_int_equal(cases->count, 5);
 	for (const Json *sample = cases->items; sample < cases->items + cases->count; sample++)
 	{
 		const Json *stored = json_get(sample, "stored");
 		const Json *expected = json_get(sample, "floats");
+		TensorType type = (int) number(json_get(sample, "type"));
 		_Alignas(Half) uint8_t bytes[COLUMNS];
 		float floats[COLUMNS];
 
 		for (size_t i = 0; i < stored->count; i++)
 			bytes[i] = (uint8_t) number(&stored->items[i]);
-		kernels_dequantize((int) number(json_get(sample, "type")), (char *) bytes,
-						   (int) expected->count, floats);
+		kernels_dequantize(type, (char *) bytes, (int) expected->count, floats);
 		for (size_t i = 0; i < expected->count; i++)
 			assert_close(floats[i], number(&expected->items[i]), 0);
+		tested[type] = true;
 	}
+	for (TensorType type = 0; type < TENSOR_TYPE_LIMIT; type++)
+		assert_int_equal(tested[type], kernels_support(type));
 	arena_free(&arena);
 }
 

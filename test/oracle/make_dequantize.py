@@ -7,7 +7,8 @@ import gguf
 import numpy
 
 FIXTURE = Path("test/fixtures/dequantize.json")
-BLOCKS = {"F16": 32, "BF16": 32, "Q8_0": 2, "Q4_0": 2, "Q6_K": 2}
+QUANTIZED = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS".split()
+BLOCKS = {"F16": 32, "BF16": 32} | dict.fromkeys(QUANTIZED, 2)
 
 
 def describe(name: str, blocks: int) -> dict[str, object]:
@@ -15,7 +16,8 @@ def describe(name: str, blocks: int) -> dict[str, object]:
     random = numpy.random.default_rng(1)
     while True:
         stored = random.integers(256, size=blocks * gguf.GGML_QUANT_SIZES[kind][1], dtype="uint8")
-        floats = gguf.dequantize(stored, kind)
+        with numpy.errstate(invalid="ignore"):
+            floats = gguf.dequantize(stored, kind)
         if numpy.isfinite(floats).all():
             return {"type": int(kind), "stored": stored.tolist(), "floats": floats.tolist()}
 

@@ -31,20 +31,48 @@ random_float(uint64_t *seed)
 	return (float) random_below(seed, 1 << 24) * 0x1p-23f - 1;
 }
 
-static void
-random_blocks(uint64_t *seed, TensorType type, size_t count, float size, char *out)
+typedef struct BlockLayout
+{
+	size_t scale_at;  /* the offset, if there is one, follows */
+	float factors[2]; /* the most that each of the two is multiplied by */
+	size_t bits_at;	  /* where the weights' own bits begin, */
+	size_t bits_end;  /* and where they end, unless it is with the block */
+} BlockLayout;
+
+static const BlockLayout layouts[TENSOR_TYPE_LIMIT] = {
+	[TENSOR_Q4_0] = {0, {8}, offsetof(BlockQ4_0, q), 0},
+	[TENSOR_Q4_1] = {0, {2 * 15, 2}, offsetof(BlockQ4_1, q), 0},
+	[TENSOR_Q5_0] = {0, {16}, offsetof(BlockQ5_0, high), 0},
+	[TENSOR_Q5_1] = {0, {2 * 31, 2}, offsetof(BlockQ5_1, high), 0},
+	[TENSOR_Q8_0] = {0, {128}, offsetof(BlockQ8_0, q), 0},
+	[TENSOR_Q2_K] = {offsetof(BlockQ2_K, scale), {2 * 15 * 3, 2 * 15}, offsetof(BlockQ2_K, q), 0},
+	[TENSOR_Q3_K] = {offsetof(BlockQ3_K, scale), {32 * 4}, 0, offsetof(BlockQ3_K, groups_low)},
+	[TENSOR_Q4_K] = {0, {2 * 63 * 15, 2 * 63}, sizeof(HeadQ4_K), 0},
+	[TENSOR_Q5_K] = {0, {2 * 63 * 31, 2 * 63}, sizeof(HeadQ4_K), 0},
+	[TENSOR_Q6_K] = {offsetof(BlockQ6_K, scale), {32 * 128}, 0, offsetof(BlockQ6_K, groups)},
+	[TENSOR_IQ4_NL] = {0, {127}, offsetof(BlockIQ4_NL, q), 0},
+	[TENSOR_IQ4_XS] = {0, {32 * 127}, offsetof(BlockIQ4_XS, q), 0},
+};
+
+void
+random_blocks(uint64_t *seed, TensorType type, size_t count, float size, int bits, char *out)
 {
 	const TensorTypeInfo *info = tensor_type_info(type);
-	size_t scale_at = type == TENSOR_Q6_K ? offsetof(BlockQ6_K, scale) : 0;
-	float largest = type == TENSOR_Q4_0 ? 8 : type == TENSOR_Q8_0 ? 128 : 32 * 128;
+	const BlockLayout *layout = &layouts[type];
+	size_t nhalves = (layout->factors[0] > 0) + (layout->factors[1] > 0);
+	size_t bits_end = layout->bits_end > 0 ? layout->bits_end : (size_t) info->block_bytes;
 
 	for (size_t i = 0; i < count / info->block_weights; i++, out += info->block_bytes)
 	{
-		Half scale = float_to_half(random_float(seed) * size / largest);
+		Half halves[2];
 
+		for (size_t j = 0; j < nhalves; j++)
+			halves[j] = float_to_half(random_float(seed) * size / layout->factors[j]);
 		for (int at = 0; at < info->block_bytes; at++)
 			out[at] = (char) random_below(seed, 256);
-		memcpy(out + scale_at, &scale, sizeof scale);
+		if (bits != RANDOM_BITS)
+			memset(out + layout->bits_at, bits, bits_end - layout->bits_at);
+		memcpy(out + layout->scale_at, halves, nhalves * sizeof(Half));
 	}
 }
 
@@ -52,7 +80,7 @@ void
 random_weights(uint64_t *seed, TensorType type, size_t count, float size, void *out)
 {
 	if (!tensor_type_is_float(type))
-		random_blocks(seed, type, count, size, out);
+		random_blocks(seed, type, count, size, RANDOM_BITS, out);
 	for (size_t i = 0; tensor_type_is_float(type) && i < count; i++)
 	{
 		float weight = random_float(seed) * size;

@@ -13,6 +13,7 @@
 #define RANDOM_CONTEXT 400
 #define RANDOM_TEMPLATE \
 	"{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}<|turn|>"
+#define RANDOM_BITS (-1)
 
 typedef struct RandomModel
 {
@@ -37,6 +38,9 @@ extern const RandomModel small_model;
 extern float random_float(uint64_t *seed);
 /* Every integer of a quantized type occurs.  The weights' magnitudes go up to about "size". */
 extern void random_weights(uint64_t *seed, TensorType type, size_t count, float size, void *out);
+/* The same for a quantized type, but with random scales over a byte of "bits" again and again. */
+extern void random_blocks(uint64_t *seed, TensorType type, size_t count, float size, int bits,
+						  char *out);
 
 /* Builds the file in memory, with two layers and a chat template. */
 extern void open_random_model(const RandomModel *shape, Gguf *gguf);

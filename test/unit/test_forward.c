@@ -203,6 +203,9 @@ quantized_weights(void **state)
 	check_random_model(&small_model, KV_F16, 0);
 	check_random_model(&(RandomModel){TENSOR_Q4_0, TENSOR_Q6_K, 256, 64, 2, 2, 80, .biases = false},
 					   KV_F16, 0);
+	check_random_model(
+		&(RandomModel){TENSOR_Q4_K, TENSOR_IQ4_XS, 256, 256, 2, 1, 128, .biases = false}, KV_F16,
+		0);
 }
 
 static void

@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "model/cpu/state.h"
 
-#define CACHE_LINE 64
 /* Logits would otherwise be most of the engine's private memory. */
 #define MAX_LOGITS_BYTES (32 << 20)
 #define MIN_PICKS 16
@@ -43,8 +42,8 @@ carve_input(Carver *carver, const Cpu *cpu, int columns)
 	Input input = {.columns = padded(columns)};
 
 	input.rows = carve_rows(carver, cpu->backend.max_rows, columns);
-	input.blocks = carve(carver, (size_t) input.columns / BLOCK_SIZE * cpu->backend.max_rows,
-						 cpu->kernels.activation_bytes);
+	input.blocks =
+		carve(carver, input.columns / BLOCK_SIZE, block_stride(cpu, cpu->backend.max_rows));
 	return input;
 }
 

@@ -78,7 +78,7 @@ multiply(const Product *product, const Matrix *matrix, int index, const char *ah
 		.floats = row_at(input->rows, span.first),
 		.token_stride = input->rows.stride,
 		.blocks = input->blocks + span.first * bytes,
-		.block_stride = cpu->nrows * bytes,
+		.block_stride = block_stride(cpu, cpu->nrows),
 		.block_bytes = bytes,
 	};
 

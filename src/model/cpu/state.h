@@ -9,6 +9,7 @@
 
 #include "model/cpu/cpu.h"
 
+#define CACHE_LINE 64
 /* A product takes this many tokens at a time, so that its outputs stay in the first cache. */
 #define SPAN_TOKENS 128
 /* Attention takes about this many queries at a time, for the same reason. */
@@ -82,15 +83,22 @@ padded(int size)
 	return ROUND_UP(size, BLOCK_SIZE);
 }
 
+/* An odd number of cache lines, so that a product's inputs spread over all of a cache's sets. */
+static inline size_t
+block_stride(const Cpu *cpu, int nrows)
+{
+	return (DIVIDE_UP(nrows * cpu->kernels.activation_bytes, CACHE_LINE) | 1) * CACHE_LINE;
+}
+
 /* Stores n floats, which start at "column", as one row's blocks. */
 static inline void
 quantize_input(const Cpu *cpu, const Input *input, int row, int column, const float *x, int n)
 {
-	size_t bytes = cpu->kernels.activation_bytes;
-	size_t first = (size_t) column / BLOCK_SIZE * cpu->nrows + row;
+	size_t stride = block_stride(cpu, cpu->nrows);
+	size_t first = column / BLOCK_SIZE * stride + row * cpu->kernels.activation_bytes;
 
 	if (cpu->has_block_weights)
-		cpu->kernels.quantize(x, n, input->blocks + first * bytes, cpu->nrows * bytes);
+		cpu->kernels.quantize(x, n, input->blocks + first, stride);
 }
 
 /* buffers.c */

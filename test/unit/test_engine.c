@@ -92,6 +92,17 @@ truncation_cuts_only_the_row(void **state)
 	assert_int_equal(rig_run(rig, 0, &request)->usage.prompt_tokens, 360 + TEMPLATE_TOKENS);
 	assert_int_equal(rig->outcomes[0].usage.output_tokens, 30);
 
+	/* A prompt that fits is kept whole, though it leaves less than max_tokens. */
+	request.fields[WIRE_INPUT].len = 390;
+	assert_int_equal(rig_run(rig, 0, &request)->usage.prompt_tokens, 390 + TEMPLATE_TOKENS);
+	assert_int_equal(rig->outcomes[0].usage.output_tokens, 2);
+
+	/* But not if it leaves too little for any valid answer. */
+	request.params.flags = WIRE_TRUNCATE;
+	request.fields[WIRE_REGEX] = slice_of("[0-9]{20}");
+	assert_int_equal(rig_run(rig, 0, &request)->usage.prompt_tokens, 360 + TEMPLATE_TOKENS);
+
+	request.fields[WIRE_INPUT].len = text.len;
 	request.fields[WIRE_SYSTEM_PROMPT] = (Slice){text.data, 390};
 	assert_false(rig_try_submit(rig, 0, 0, &request, &err));
 	expect_error(&err, INFER_ERR_LIMIT, "too long");

@@ -43,7 +43,8 @@ make_structured_job(const JobSource *source, const WireRequest *request, Grammar
 }
 
 static Job *
-make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *grammar, InferError *err)
+make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *grammar, int least_room,
+				 InferError *err)
 {
 	int max_tokens = request->params.sampling.max_tokens;
 	WireRequest fitted = *request;
@@ -51,7 +52,7 @@ make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *gramma
 	JobSource source;
 
 	if (!prompter_start(prompter, &conversation, request, err) ||
-		!prompter_encode(prompter, &conversation, 1, max_tokens, err))
+		!prompter_encode(prompter, &conversation, least_room, max_tokens, err))
 		return NULL;
 	source = prompter_source(prompter, &fitted);
 	fitted.params.sampling.max_tokens =
@@ -77,7 +78,12 @@ make_constrained_job(Prompter *prompter, const WireRequest *request, InferError 
 							  request->fields[is_regex ? WIRE_REGEX : WIRE_SCHEMA], err);
 	if (grammar == NULL)
 		return NULL;
-	job = make_writing_job(prompter, request, grammar, err);
+	job = make_writing_job(prompter, request, grammar, 1, err);
+	/* A prompt that fits may yet leave too little for any valid answer. */
+	if (job == NULL && err->code == INFER_ERR_LIMIT && (request->params.flags & WIRE_TRUNCATE) != 0)
+		job = make_writing_job(
+			prompter, request, grammar,
+			MIN_OF(request->params.sampling.max_tokens, prompter->info->context_length / 2), err);
 	grammar_release(grammar);
 	return job;
 }
@@ -195,5 +201,5 @@ prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *er
 		return make_choice_job(prompter, request, err);
 	if (request->fields[WIRE_SCHEMA].data != NULL || request->fields[WIRE_REGEX].data != NULL)
 		return make_constrained_job(prompter, request, err);
-	return make_writing_job(prompter, request, NULL, err);
+	return make_writing_job(prompter, request, NULL, 1, err);
 }

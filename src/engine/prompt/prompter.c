@@ -206,6 +206,13 @@ cut_tokens(Prompter *prompter, Slice *text, int count, InferError *err)
 	return true;
 }
 
+static bool
+encode_whole(Prompter *prompter, const Conversation *conversation, int limit, InferError *err)
+{
+	return encode_conversation(prompter, conversation, err) &&
+		   (prompter_count(prompter) <= limit || too_long(prompter, prompter_count(prompter), err));
+}
+
 /* Tokens can merge anew at the cut, so it may take more than one. */
 static bool
 encode_truncated(Prompter *prompter, Conversation *conversation, int limit, InferError *err)
@@ -241,11 +248,9 @@ prompter_encode(Prompter *prompter, Conversation *conversation, int least_room, 
 	bool may_cut = (conversation->request->params.flags & WIRE_TRUNCATE) != 0 &&
 				   conversation->row.data != NULL;
 
-	if (!(may_cut ? encode_truncated(prompter, conversation, limit, err)
-				  : encode_conversation(prompter, conversation, err)))
+	if (!encode_whole(prompter, conversation, context - least_room, err) &&
+		!(may_cut && encode_truncated(prompter, conversation, limit, err)))
 		return false;
-	if (prompter_count(prompter) > context - least_room)
-		return too_long(prompter, prompter_count(prompter), err);
 	if (prompter_count(prompter) > 0)
 		return true;
 	infer_fail(err, INFER_ERR_INVALID_INPUT, "prompt is empty");

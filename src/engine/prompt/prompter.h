@@ -44,7 +44,7 @@ extern bool prompter_start(Prompter *prompter, Conversation *conversation,
 						   const WireRequest *request, InferError *err);
 /*
  * Leaves the prompt's tokens in prompter->tokens, and room for least_room more in the context.
- * If the row may be cut, it is cut to leave wanted_room, though at most half the context.
+ * A row that leaves less, and may be cut, is cut to leave wanted_room, up to half the context.
  */
 extern bool prompter_encode(Prompter *prompter, Conversation *conversation, int least_room,
 							int wanted_room, InferError *err);

@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "base/clock.h"
@@ -335,8 +336,38 @@ job_submit(const JobSpec *spec, MemoryContext parent)
 	return job_submit_directly(spec, parent);
 }
 
+Job *
+job_pack(Job *job, MemoryContext context)
+{
+	size_t output_size = job->output.len + 1;
+	Job *packed = MemoryContextAllocExtended(context, sizeof(Job) + output_size + job->spec.key.len,
+											 MCXT_ALLOC_NO_OOM);
+
+	if (packed == NULL)
+		return job;
+	*packed = *job;
+	packed->context = NULL;
+	packed->output.data = memcpy(packed + 1, job->output.data, output_size);
+	packed->output.maxlen = (int) output_size;
+	packed->spec.key.data =
+		memcpy(packed->output.data + output_size, job->spec.key.data, job->spec.key.len);
+	packed->spec.model = NameStr(packed->label.model);
+	job_release(job);
+	return packed;
+}
+
+size_t
+job_bytes(Job *job)
+{
+	return job->context != NULL ? MemoryContextMemAllocated(job->context, false)
+								: GetMemoryChunkSpace(job);
+}
+
 void
 job_release(Job *job)
 {
-	MemoryContextDelete(job->context);
+	if (job->context != NULL)
+		MemoryContextDelete(job->context);
+	else
+		pfree(job);
 }

@@ -37,8 +37,8 @@ typedef enum JobState
 typedef struct Job
 {
 	/* Holds all of the job.  Its end, by job_release() or with its parent, cancels the job. */
-	MemoryContext context;
-	JobSpec spec; /* with its own copy of the key */
+	MemoryContext context; /* NULL once packed */
+	JobSpec spec;		   /* with its own copy of the key */
 	JobState state;
 	StringInfoData output;
 	WireUsage usage;   /* once JOB_DONE */
@@ -68,6 +68,9 @@ extern Job *job_submit(const JobSpec *spec, MemoryContext parent);
 extern Job *job_submit_directly(const JobSpec *spec, MemoryContext parent);
 /* A job that has failed before it could be sent. */
 extern Job *job_refuse(const JobSpec *spec, const InferError *err, MemoryContext parent);
+/* Moves a job that is JOB_DONE into one chunk, if there is memory for it.  Safe during abort. */
+extern Job *job_pack(Job *job, MemoryContext context);
+extern size_t job_bytes(Job *job);
 extern void job_release(Job *job);
 
 /* Sends and receives what it can without waiting. */

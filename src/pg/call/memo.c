@@ -9,6 +9,7 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "pg/call/memo.h"
 #include "pg/report.h"
@@ -62,14 +63,25 @@ open_memo(void)
 		memo.table = table_create(memo.context, FIRST_TABLE_SIZE, NULL);
 }
 
-static void
-discard(MemoEntry *entry)
+/* NULL if a retry has taken its place. */
+static Bucket *
+bucket_of(const MemoEntry *entry)
 {
 	Bucket *bucket = table_lookup_hash(memo.table, entry->job->spec.key, entry->hash);
 
-	if (bucket != NULL && bucket->entry == entry)
+	return bucket != NULL && bucket->entry == entry ? bucket : NULL;
+}
+
+static void
+discard(MemoEntry *entry)
+{
+	Bucket *bucket = bucket_of(entry);
+
+	if (bucket != NULL)
 		table_delete_item(memo.table, bucket);
 	job_release(entry->job);
+	list_free(entry->users);
+	pfree(entry);
 	memo.entries--;
 }
 
@@ -104,7 +116,7 @@ start_entry(const Call *call, uint32 hash)
 {
 	/* Until it is in the table, an error must take the job along with the caller's memory. */
 	Job *job = call_submit(call, CurrentMemoryContext);
-	MemoEntry *entry = MemoryContextAllocZero(job->context, sizeof(MemoEntry));
+	MemoEntry *entry = MemoryContextAllocZero(memo.context, sizeof(MemoEntry));
 	bool found;
 	Bucket *bucket = table_insert_hash(memo.table, job->spec.key, hash, &found);
 
@@ -115,6 +127,13 @@ start_entry(const Call *call, uint32 hash)
 	entry->hash = hash;
 	memo.entries++;
 	return entry;
+}
+
+static void
+forget_users(MemoEntry *entry)
+{
+	list_free(entry->users);
+	entry->users = NIL;
 }
 
 MemoEntry *
@@ -133,11 +152,34 @@ memo_pin(const Call *call, bool *started)
 	if (entry->pins++ == 0 && !is_new)
 		leave_idle_list(entry);
 	if (entry->statement != memo.statement)
-		entry->users = NIL;
+		forget_users(entry);
 	entry->statement = memo.statement;
 	if (started != NULL)
 		*started = is_new;
 	return entry;
+}
+
+/* A job's own memory context is several times the size of a short request and its answer. */
+static void
+pack(MemoEntry *entry)
+{
+	Bucket *bucket;
+
+	if (entry->job->state != JOB_DONE || entry->job->context == NULL)
+		return;
+	bucket = bucket_of(entry);
+	entry->job = job_pack(entry->job, memo.context);
+	if (bucket != NULL)
+		bucket->key = entry->job->spec.key;
+}
+
+static size_t
+entry_bytes(MemoEntry *entry)
+{
+	size_t users =
+		entry->users != NIL ? sizeof(List) + entry->users->max_length * sizeof(ListCell) : 0;
+
+	return GetMemoryChunkSpace(entry) + sizeof(Bucket) + users + job_bytes(entry->job);
 }
 
 void
@@ -153,8 +195,9 @@ memo_unpin(MemoEntry *entry)
 		discard(entry);
 		return;
 	}
+	pack(entry);
 	/* The newest stays whatever its size, since a copy of its call may come next. */
-	entry->idle_bytes = memo_entry_bytes(entry);
+	entry->idle_bytes = entry_bytes(entry);
 	make_room(limit - Min(entry->idle_bytes, limit));
 	dlist_push_tail(&memo.idle, &entry->idle_node);
 	memo.idle_bytes += entry->idle_bytes;
@@ -163,14 +206,13 @@ memo_unpin(MemoEntry *entry)
 MemoUse
 memo_use(MemoEntry *entry, const void *expression)
 {
-	MemoryContext caller = MemoryContextSwitchTo(entry->job->context);
+	MemoryContext caller = MemoryContextSwitchTo(memo.context);
 	MemoUse use = entry->users == NIL ? MEMO_FIRST_USE : MEMO_SAME_ROW;
 
 	if (list_member_ptr(entry->users, expression) || list_length(entry->users) == MAX_COPIES)
 	{
 		use = MEMO_LATER_ROW;
-		list_free(entry->users);
-		entry->users = NIL;
+		forget_users(entry);
 	}
 	entry->users = lappend(entry->users, (void *) expression);
 	MemoryContextSwitchTo(caller);

@@ -9,13 +9,12 @@
 #define INFER_PG_MEMO_H
 
 #include "nodes/pg_list.h"
-#include "utils/memutils.h"
 
 #include "pg/call/call.h"
 
 typedef struct MemoEntry
 {
-	Job *job; /* its memory holds the entry too */
+	Job *job; /* may move while the entry is unpinned */
 
 	/* The rest is private to memo.c. */
 	uint32 hash;
@@ -43,11 +42,5 @@ extern MemoUse memo_use(MemoEntry *entry, const void *expression);
 
 /* Safe during abort. */
 extern void memo_end_statement(void);
-
-static inline size_t
-memo_entry_bytes(const MemoEntry *entry)
-{
-	return MemoryContextMemAllocated(entry->job->context, false);
-}
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "pg/readahead/ring.h"
 #include "pg/settings.h"
@@ -45,7 +46,7 @@ static void
 weigh_job(Ring *ring, Pin *pin)
 {
 	ring->bytes -= pin->bytes;
-	pin->bytes = memo_entry_bytes(pin->entry);
+	pin->bytes = job_bytes(pin->entry->job);
 	add_bytes(ring, pin->bytes);
 }
 

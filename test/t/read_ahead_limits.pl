@@ -35,6 +35,9 @@ for my $query (
 	"SELECT * FROM t JOIN u ON t.id = u.id AND name > infer_generate('a')",
 	"SELECT * FROM (SELECT *, 'a' AS a FROM t) AS s WHERE body = infer_generate(a)",
 	"SELECT * FROM part WHERE id = length(infer_generate('a'))",
+	"SELECT * FROM part WHERE id = length(f('a'))",
+	"SELECT * FROM part, (SELECT infer_generate('a') AS a) AS s WHERE id = length(a)",
+	"SELECT (SELECT max(body) FROM part WHERE id > length(f('a')) AND id < u.id) FROM u",
 	"SELECT * FROM t LIMIT length(infer_generate('a'))",
 	"UPDATE t SET y = 'y' WHERE body = infer_generate('a')")
 {
@@ -42,6 +45,10 @@ for my $query (
 
 	is("$seen->{jobs}$seen->{messages}", 0, "no model runs for EXPLAIN $query");
 }
+like(
+	sql($node, "EXPLAIN ANALYZE SELECT * FROM part WHERE id = length(f('a'))"),
+	qr/on part1 .*actual.*on part2 .*never executed/s,
+	'a call still prunes partitions');
 is( sql(
 		$node, q{
 		CREATE FUNCTION frozen() RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RETURN f('b3'); END $$;
@@ -78,6 +85,11 @@ my $growth = sql(
 		FROM generate_series(1, 10000) AS n OFFSET 0) AS s
 	WHERE n >= 2000 AND again = n::text});
 cmp_ok($growth, '<', 2 * 65536, 'memory does not grow with the rows');
+
+is( top_node("SET work_mem = '1MB'; SET infer.max_in_flight = 1",
+		'SELECT infer_count_tokens((n % 700)::text) FROM generate_series(1, 1400) AS n')->{Jobs},
+	700,
+	'a megabyte of memo holds 700 short answers');
 
 # Counts.
 sub warning_of

@@ -16,13 +16,7 @@
 #include "pg/call/statement.h"
 #include "pg/readahead/demand.h"
 #include "pg/readahead/node.h"
-
-struct Demand
-{
-	PlanState *node;
-	List *readers;			/* of Demand: its parent, or each scan of the CTE that it computes */
-	const SubPlan *subplan; /* if it is the top of one */
-};
+#include "pg/readahead/plans.h"
 
 static bool
 is_same(PlanState *node, PlanState *wanted)
@@ -149,11 +143,8 @@ through_join(const JoinState *join, const PlanState *input, int64 rows)
 static bool
 reads_all_input_first(const Plan *plan)
 {
-	if (IsA(plan, Agg))
-		return ((const Agg *) plan)->aggstrategy != AGG_SORTED;
-	if (IsA(plan, SetOp))
-		return ((const SetOp *) plan)->strategy == SETOP_HASHED;
-	return IsA(plan, Sort) || IsA(plan, Hash) || IsA(plan, ModifyTable);
+	return plan_is_blocking(plan) || IsA(plan, ModifyTable) ||
+		   (IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_MIXED);
 }
 
 static int64

@@ -9,7 +9,12 @@
 
 #define ALL_ROWS PG_INT64_MAX
 
-typedef struct Demand Demand;
+typedef struct Demand
+{
+	PlanState *node;
+	List *readers;			/* of Demand: its parent, or each scan of the CTE that it computes */
+	const SubPlan *subplan; /* if it is the top of one */
+} Demand;
 
 /* Finds who reads the node's rows.  Its query must be running. */
 extern Demand *demand_create(PlanState *node);

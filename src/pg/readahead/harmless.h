@@ -10,7 +10,8 @@
 
 #include "nodes/execnodes.h"
 
-extern bool expression_is_harmless(const void *expr, EState *estate);
+/* It is "proven" if all of it, or of a list, has been evaluated for an earlier row of the scan. */
+extern bool expression_is_harmless(const void *expr, bool proven, EState *estate);
 
 /* Is it harmless to read further rows from a plan that has already given one? */
 extern bool reading_on_is_harmless(const Plan *plan, EState *estate);

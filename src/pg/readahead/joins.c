@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "pg/readahead/effects.h"
 #include "pg/readahead/joins.h"
 #include "pg/readahead/node.h"
 #include "pg/readahead/sites.h"
@@ -93,7 +94,8 @@ push_down_keys(Rewrite *rewrite, Plan *owner, List *keys, List *clauses, int sid
 	ListCell *key_cell;
 	ListCell *clause_cell;
 
-	if (contain_volatile_functions((Node *) keys))
+	if (contain_volatile_functions((Node *) keys) ||
+		has_volatile_subquery(rewrite->statement, keys))
 		return outerPlan(owner);
 	forboth (key_cell, keys, clause_cell, clauses)
 	{

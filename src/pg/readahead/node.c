@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "pg/readahead/demand.h"
+#include "pg/readahead/effects.h"
 #include "pg/readahead/explain.h"
 #include "pg/readahead/harmless.h"
 #include "pg/readahead/node.h"
@@ -41,6 +42,7 @@ typedef struct ReadAhead
 	Ring *ring;
 	Starter *starter;
 	Demand *demand; /* NULL until the first row is asked for */
+	bool in_step;	/* the query could tell if a row were read early */
 	Progress scan;
 } ReadAhead;
 
@@ -89,6 +91,7 @@ begin_scan(ReadAhead *node)
 		MemoryContext caller = MemoryContextSwitchTo(node->css.ss.ps.state->es_query_cxt);
 
 		node->demand = demand_create(&node->css.ss.ps);
+		node->in_step = must_keep_in_step(node->demand);
 		MemoryContextSwitchTo(caller);
 		pass_tuple_bound(node);
 	}
@@ -186,7 +189,7 @@ await_head(ReadAhead *node)
 {
 	Ring *ring = node->ring;
 	int64 sure = demand_sure_rows(node->demand);
-	int64 limit = rows_to_hold(node, sure);
+	int64 limit = node->in_step ? 1 : rows_to_hold(node, sure);
 
 	for (;;)
 	{

@@ -12,8 +12,10 @@
 
 #include "pg/readahead/aggregates.h"
 #include "pg/readahead/cleanup.h"
+#include "pg/readahead/effects.h"
 #include "pg/readahead/joins.h"
 #include "pg/readahead/node.h"
+#include "pg/readahead/pruning.h"
 #include "pg/readahead/rewrite.h"
 #include "pg/readahead/sites.h"
 #include "pg/settings.h"
@@ -129,10 +131,13 @@ can_lift(const Plan *plan)
 	}
 }
 
+/* Has it a model call, in inputs that could be computed by a node below? */
 static bool
-evaluates_model_call(const Plan *plan)
+has_movable_call(const Rewrite *rewrite, const Plan *plan)
 {
-	return has_model_call(plan->targetlist) || has_model_call(plan->qual);
+	List *exprs = list_make2(plan->targetlist, plan->qual);
+
+	return has_model_call(exprs) && !has_volatile_subquery(rewrite->statement, exprs);
 }
 
 static Plan *
@@ -147,9 +152,9 @@ rewrite_plan(Rewrite *rewrite, Plan *plan, bool may_stop_early)
 		prepare_join(rewrite, (Join *) plan);
 	else if (IsA(plan, ProjectSet))
 		outerPlan(plan) = feed(rewrite, plan, (Node *) plan->targetlist);
-	else if (IsA(plan, Agg) && evaluates_model_call(plan))
+	else if (IsA(plan, Agg) && has_movable_call(rewrite, plan))
 		prepare_aggregate(rewrite, (Agg *) plan, may_stop_early);
-	else if (IsA(plan, WindowAgg) && evaluates_model_call(plan))
+	else if (IsA(plan, WindowAgg) && has_movable_call(rewrite, plan))
 		prepare_window(rewrite, (WindowAgg *) plan, may_stop_early);
 	return can_lift(plan) ? lift(rewrite, plan, may_stop_early) : plan;
 }
@@ -161,7 +166,10 @@ plan_query(Query *query, const char *text, int cursor_options, ParamListInfo par
 	PlannedStmt *statement = rewrite.statement;
 
 	/* invalItems lists the functions that are not built in, so most plans stop here. */
-	if (!settings.read_ahead || statement->invalItems == NIL)
+	if (statement->invalItems == NIL)
+		return statement;
+	defer_model_pruning(statement);
+	if (!settings.read_ahead)
 		return statement;
 	statement->planTree = rewrite_plan(&rewrite, statement->planTree, false);
 	rewrite_each(&rewrite, statement->subplans, true);

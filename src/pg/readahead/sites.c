@@ -15,6 +15,7 @@
 #include "optimizer/optimizer.h"
 
 #include "pg/call/functions.h"
+#include "pg/readahead/effects.h"
 #include "pg/readahead/sites.h"
 
 typedef struct Search
@@ -282,11 +283,12 @@ find_in_subplan(SubPlan *subplan, Search *search)
 
 	if (has_model_call(exprs))
 		find_sites(exprs, search);
-	else if (search->guards == NIL && subplan->subLinkType != MULTIEXPR_SUBLINK)
+	else if (search->guards == NIL && subplan->subLinkType != MULTIEXPR_SUBLINK &&
+			 !has_volatile_subquery(search->statement, subplan))
 		search->subplans = lappend(search->subplans, subplan);
 }
 
-static bool
+bool
 evaluates_all_inputs(const Node *node)
 {
 	switch (nodeTag(node))
@@ -305,6 +307,7 @@ evaluates_all_inputs(const Node *node)
 		case T_ArrayExpr:
 		case T_RowExpr:
 		case T_MinMaxExpr:
+		case T_XmlExpr:
 		case T_NullTest:
 		case T_BooleanTest:
 			return true;
@@ -351,6 +354,11 @@ find_sites(Node *node, Search *search)
 			break;
 		case T_SubscriptingRef:
 			find_sites((Node *) ((SubscriptingRef *) node)->refexpr, search);
+			break;
+		case T_RowCompareExpr:
+			/* The first pair may settle it. */
+			find_sites(linitial(((RowCompareExpr *) node)->largs), search);
+			find_sites(linitial(((RowCompareExpr *) node)->rargs), search);
 			break;
 		case T_ArrayCoerceExpr:
 			find_sites((Node *) ((ArrayCoerceExpr *) node)->arg, search);

@@ -32,7 +32,7 @@ typedef struct Binding
  */
 extern List *sites_find(PlannedStmt *statement, List *quals, Node *exprs);
 
-/* The subqueries that run whenever "expr" does, and have no site of their own. */
+/* The subqueries that run whenever "expr" does, have no site of their own, and may be moved. */
 extern List *unguarded_subplans(PlannedStmt *statement, Node *expr);
 
 /*
@@ -44,6 +44,7 @@ extern Node *bind_params(Node *node, Binding *binding);
 
 extern bool has_model_call(const void *expr);
 extern bool has_column(const void *expr);
+extern bool evaluates_all_inputs(const Node *node);
 /* Can it be evaluated an extra time without anyone noticing? */
 extern bool is_repeatable(const void *expr);
 

@@ -96,12 +96,13 @@ site_is_harmless(const Starter *starter, const Site *site)
 	{
 		if (!has_column(lfirst(cell)))
 			continue;
-		if (!expression_is_harmless(lfirst(cell), estate))
+		/* decide() evaluates no argument for a guess until the site is proven. */
+		if (!expression_is_harmless(lfirst(cell), true, estate))
 			return false;
 		varying = bms_add_member(varying, foreach_current_index(cell));
 	}
 	return arguments_suit_any_row(site->call, varying) &&
-		   expression_is_harmless(site->conditions, estate) &&
+		   expression_is_harmless(site->conditions, false, estate) &&
 		   answers_are_harmless(starter, site->needs);
 }
 

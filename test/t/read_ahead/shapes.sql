@@ -53,7 +53,7 @@ SELECT ctid, tableoid::regclass, f(t::text) FROM t;
 -- values scan: batched 3
 SELECT f(x) FROM (VALUES ('a'), ('b'), ('c')) AS v (x);
 -- values list: single 3
-INSERT INTO sink VALUES (1, f('a')), (2, f('b')), (3, f('c')); TABLE sink;
+INSERT INTO sink VALUES (1, f('a')), (2, f('b')), (3, f('c')); TABLE sink ORDER BY id;
 -- under a set-returning function: batched 200
 SELECT id, string_to_table(f(body), 'a') FROM t;
 -- set-returning model function: batched 200
@@ -71,6 +71,17 @@ WITH c AS (SELECT id, f(body) AS r FROM t) SELECT * FROM c AS a JOIN c AS b USIN
 -- recursive CTE: batched 60
 WITH RECURSIVE r (d, s) AS (SELECT 0, name FROM u UNION ALL SELECT d + 1, f(s) FROM r WHERE d < 3)
 SELECT * FROM r;
+-- row comparison: batched 200
+SELECT id FROM t WHERE (f(body), id) > ('4', 0);
+-- later in a row comparison: single 40
+SELECT id FROM t WHERE (n, f(body)) > (3, '4');
+-- xml: batched 200
+SELECT xmlelement(NAME answer, f(body)) FROM t;
+-- strict SQL wrapper: single 20
+CREATE FUNCTION strictly(x text) RETURNS text STABLE STRICT RETURN infer_generate(x);
+SELECT md5(strictly(name)) FROM u;
+-- partition key from a call: single 1
+SELECT part.id FROM part, (SELECT f('a') AS a) AS s WHERE id = length(a);
 -- PL/pgSQL wrapper: single 200
 SELECT opaque(body) FROM t;
 
@@ -122,6 +133,43 @@ WHERE CASE WHEN 9 / (id - 7) < 99 THEN f(body) END = (SELECT label FROM u WHERE 
 -- match before a bad option: single 6
 SELECT id FROM t
 WHERE length(infer_generate(body, max_tokens => CASE id WHEN 7 THEN 0 ELSE 1 END)) * 0 + id = 6 LIMIT 1;
+-- guess past numbers and enums: growing
+SELECT id FROM typed WHERE price > 1.0 AND id > 0.5 AND mood > 'calm' AND mood IN ('calm', 'angry')
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- guess past times: growing
+SELECT id FROM typed WHERE created > now() - interval '7 days' AND created::date >= current_date - 7
+AND (id = 1 OR created > current_date - interval '1 month')
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- guess past a setting: growing
+SELECT id FROM typed WHERE id < current_setting('max_connections')::int * 1000
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- guess past jsonb and arrays: growing
+SELECT id FROM typed WHERE jb->'a'->>0 = 'x' AND jb #>> '{a,0}' = 'x' AND jb ? 'a' AND jb['a'] <> '1'
+AND tags[1] <> ''
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- guess past text: growing
+SELECT id FROM typed WHERE created::text <> mood::text || id AND substr(body, 1, 100) <> ''
+AND split_part(replace(trim(body), 'x', 'y'), ',', 1) <> ''
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- match before bad json: single 6
+SELECT id FROM typed WHERE j->>'b' = 'x'
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- match before a bad length: single 6
+SELECT id FROM typed WHERE substr(body, 1, 6 - id) IS NOT NULL
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- match before a bad time: single 6
+SELECT id FROM typed WHERE created + interval '7 days' > now()
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- match before a bad interval: single 6
+SELECT id FROM typed WHERE CASE WHEN id < 7 THEN true ELSE created > now() - interval '9999 years' END
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- match before a bad constant: single 6
+SELECT id FROM typed WHERE CASE WHEN id < 7 THEN true ELSE id < current_setting('work_mem')::int END
+AND f(body) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
+-- guess with everyday arguments: growing
+SELECT id FROM typed
+WHERE f(substr(body, 1, 100) || left(mood::text || created::text || (current_date - 7), 0))
+      = (SELECT label FROM u WHERE id = 6) LIMIT 1;
 -- match before a bad input: growing
 SELECT id FROM t
 WHERE f(CASE id WHEN 7 THEN repeat('x', 600) ELSE body END) = (SELECT label FROM u WHERE id = 6) LIMIT 1;
@@ -227,6 +275,66 @@ CREATE SEQUENCE s; SELECT f(body || nextval('s')) FROM t;
 -- volatile argument from a subquery: batched 200
 CREATE SEQUENCE s; SELECT f(p) FROM (SELECT body || nextval('s') AS p FROM t) AS q;
 
+-- filter that sees the inserts: single 10
+INSERT INTO sink SELECT id, topic || f(body) FROM t WHERE NOT in_sink(topic); TABLE sink ORDER BY id;
+-- filter that sees the updates: single 10
+UPDATE t SET y = f(body) WHERE y IS NULL AND rows_of('t WHERE y IS NOT NULL') < 10 + n * 0 RETURNING id;
+-- column that sees the inserts: single 20
+INSERT INTO sink SELECT n, f(name) FROM (SELECT next_id() AS n, name FROM u) AS s; TABLE sink ORDER BY id;
+-- CTE that sees the inserts: single 20
+WITH c AS (SELECT next_id() AS n, name FROM u) INSERT INTO sink SELECT n, f(name) FROM c; TABLE sink ORDER BY id;
+-- subquery that sees the inserts: single 10
+INSERT INTO sink SELECT id, topic || f(body) FROM t WHERE (SELECT NOT in_sink(topic)); TABLE sink ORDER BY id;
+-- late subquery that sees the inserts: single 20
+INSERT INTO sink SELECT id, f(name) FROM u WHERE id < 5 OR (SELECT in_sink('')); TABLE sink ORDER BY id;
+-- lateral function that sees the inserts: single 10
+INSERT INTO sink SELECT id, topic || f(body) FROM t, in_sink(topic) AS seen WHERE NOT seen; TABLE sink ORDER BY id;
+-- column that sees a new table: single 20
+CREATE TABLE c AS SELECT n, f(name) FROM (SELECT rows_of('c') AS n, name FROM u) AS s; TABLE c;
+-- function that sees a CTE's inserts: single 20
+WITH w AS (INSERT INTO sink SELECT id, name FROM u RETURNING y) SELECT next_id(), f(y) FROM w;
+-- function on the other side of a join: single 20
+:loop CREATE SEQUENCE s;
+SELECT n, c, r FROM (SELECT n, f(name) AS r FROM (SELECT nextval('s') AS n, name FROM u) AS q OFFSET 0) AS a,
+LATERAL (SELECT currval('s') + n AS c OFFSET 0) AS b;
+-- sequence on both sides: single 20
+CREATE SEQUENCE s; SELECT n, currval('s'), f(name) FROM (SELECT nextval('s') AS n, name FROM u) AS q;
+-- sequence and a subquery beside the call: batched 20
+CREATE SEQUENCE s; SELECT nextval('s'), (SELECT currval('s') + id), f(name) FROM u;
+-- sequence and a subquery in an aggregate: single 20
+CREATE SEQUENCE s; SELECT sum(nextval('s')), max(f(name || (SELECT currval('s') + id))) FROM u;
+-- sequence that a trigger reads: single 20
+CREATE SEQUENCE s; CREATE TRIGGER stamp BEFORE INSERT ON sink FOR EACH ROW EXECUTE FUNCTION stamp();
+INSERT INTO sink SELECT n, f(name) FROM (SELECT nextval('s') AS n, name FROM u) AS q; TABLE sink ORDER BY id;
+-- seeded random on both sides: single 20
+SELECT setseed(0); SELECT r, random(), f(name) FROM (SELECT random() AS r, name FROM u) AS q;
+-- setting changed for each row: single 20
+SELECT f(name), m FROM (SELECT set_config('infer.max_tokens', (id % 3 + 1)::text, true) AS m, name FROM u) AS q;
+-- volatile filter of a plain query: batched 20
+SELECT f(name) FROM u WHERE NOT in_sink(name);
+-- volatile filter before a sort: batched 20
+INSERT INTO sink SELECT id, f(name) FROM (SELECT * FROM u WHERE NOT in_sink(name) ORDER BY name) AS s;
+TABLE sink ORDER BY id;
+-- volatile filter of a loop's query: growing
+DO $$ DECLARE r record; BEGIN
+    FOR r IN SELECT id, topic || f(body) AS y FROM t WHERE NOT in_sink(topic) LOOP
+        INSERT INTO sink VALUES (r.id, r.y); END LOOP; END $$;
+TABLE sink ORDER BY id;
+-- harmless volatile functions under an insert: batched 200
+CREATE TABLE c (id serial, other int GENERATED ALWAYS AS IDENTITY, key uuid DEFAULT gen_random_uuid(), y text);
+CREATE SEQUENCE s;
+INSERT INTO c (y) SELECT n || f(body)
+FROM (SELECT nextval('s') AS n, body FROM part
+      WHERE random() < 2 AND gen_random_uuid() IS NOT NULL AND clock_timestamp() >= now()) AS q;
+SELECT id, other, y FROM c;
+-- queue under a trigger: batched 10
+CREATE SEQUENCE s; SELECT nextval('s');
+CREATE TRIGGER stamp BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION stamp();
+WITH c AS (SELECT id FROM t LIMIT 10 FOR UPDATE SKIP LOCKED)
+UPDATE t SET y = f(body) FROM c WHERE c.id = t.id RETURNING y;
+-- rows moved between tables: batched 20
+WITH d AS (DELETE FROM u RETURNING id, name) INSERT INTO sink SELECT id, f(name) FROM d; TABLE sink ORDER BY id;
+
 -- subquery in an argument: batched 200
 SELECT f(body || (SELECT name FROM u WHERE u.id = t.owner_id)) FROM t;
 -- guarded subquery in an argument: single 50
@@ -284,10 +392,13 @@ SELECT (SELECT max(f(c::text))
 SELECT (SELECT max(f(body || (SELECT u.name))) FROM t WHERE n = 0 AND id <= 50) FROM u;
 
 -- insert: batched 200
-INSERT INTO sink SELECT id, f(body) FROM t; TABLE sink;
+INSERT INTO sink SELECT id, f(body) FROM t; TABLE sink ORDER BY id;
 -- upsert: batched 200
 INSERT INTO sink SELECT id, name FROM u;
-INSERT INTO sink SELECT id, f(body) FROM t ON CONFLICT (id) DO UPDATE SET y = excluded.y; TABLE sink;
+INSERT INTO sink SELECT id, f(body) FROM t ON CONFLICT (id) DO UPDATE SET y = excluded.y; TABLE sink ORDER BY id;
+-- upsert action: single 20
+INSERT INTO sink SELECT id, name FROM u;
+INSERT INTO sink SELECT id, name FROM u ON CONFLICT (id) DO UPDATE SET y = f(excluded.y); TABLE sink ORDER BY id;
 -- create table as: batched 200
 CREATE TABLE c AS SELECT id, f(body) FROM t; TABLE c;
 -- materialized view: batched 400
@@ -311,10 +422,10 @@ DELETE FROM part WHERE f(body) < '4'; SELECT * FROM part ORDER BY id;
 INSERT INTO sink SELECT id, name FROM u RETURNING f(y);
 -- merge action: single 200
 MERGE INTO sink USING t ON sink.id = t.id WHEN NOT MATCHED THEN INSERT VALUES (t.id, f(t.body));
-TABLE sink;
+TABLE sink ORDER BY id;
 -- merge source: batched 200
 MERGE INTO sink USING (SELECT id, f(body) AS r FROM t OFFSET 0) AS s ON sink.id = s.id
-WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.r); TABLE sink;
+WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.r); TABLE sink ORDER BY id;
 -- for update: batched 50
 SELECT f(body) FROM t WHERE status = 'open' FOR UPDATE;
 -- work queue: batched 10
@@ -358,7 +469,7 @@ PREPARE p AS SELECT f($1 || body) FROM t LIMIT $2; EXECUTE p('a', 7); EXECUTE p(
 -- PL/pgSQL FOR: batched 200
 DO $$ DECLARE r record; BEGIN
     FOR r IN SELECT id, f(body) AS g FROM t LOOP INSERT INTO sink VALUES (r.id, r.g); END LOOP; END $$;
-TABLE sink;
+TABLE sink ORDER BY id;
 -- PL/pgSQL loop body: single 200
 DO $$ DECLARE r record; BEGIN FOR r IN TABLE t LOOP r.y := f(r.body); END LOOP; END $$;
 -- PL/pgSQL retry: single 1

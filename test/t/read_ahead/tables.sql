@@ -24,6 +24,25 @@ INSERT INTO u SELECT i, 'u' || i, f('b' || i) FROM generate_series(1, :rows / 10
 CREATE TABLE big AS SELECT i AS id, 'g' || i AS body FROM generate_series(1, :rows * 10) AS i;
 CREATE TABLE sink (id int PRIMARY KEY, y text);
 
+-- These see what the statement has written so far.
+CREATE FUNCTION in_sink(x text) RETURNS bool LANGUAGE plpgsql
+AS 'BEGIN RETURN EXISTS (SELECT FROM sink WHERE y LIKE x || ''%''); END';
+CREATE FUNCTION next_id() RETURNS int LANGUAGE plpgsql
+AS 'BEGIN RETURN (SELECT coalesce(max(id), 0) + 1 FROM sink); END';
+CREATE FUNCTION rows_of(query text) RETURNS int LANGUAGE plpgsql
+AS 'DECLARE n int; BEGIN EXECUTE ''SELECT count(*) FROM '' || query INTO n; RETURN n; END';
+CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
+AS 'BEGIN NEW.y := currval(''s'') || NEW.y; RETURN NEW; END';
+
+-- The seventh row has values that make some functions fail.
+CREATE TYPE mood AS ENUM ('calm', 'angry');
+CREATE TABLE typed AS
+SELECT id, body, id * 1.5 AS price, 'angry'::mood AS mood, ARRAY[body] AS tags,
+       CASE id WHEN 7 THEN '294276-12-31' ELSE now() END AS created,
+       CASE id WHEN 7 THEN '{"b": "\u0000"}' ELSE '{"b": "x"}' END::json AS j,
+       CASE id WHEN 7 THEN '7' ELSE '{"a": ["x"]}' END::jsonb AS jb
+FROM t;
+
 CREATE TABLE part (id int, body text, y text) PARTITION BY RANGE (id);
 CREATE TABLE part1 PARTITION OF part FOR VALUES FROM (0) TO (100);
 CREATE TABLE part2 PARTITION OF part FOR VALUES FROM (100) TO (1000);
@@ -47,4 +66,4 @@ CREATE USER MAPPING FOR CURRENT_USER SERVER loopback;
 CREATE FOREIGN TABLE remote (id int, body text, status text, y text)
 SERVER loopback OPTIONS (table_name 't');
 
-VACUUM ANALYZE t, u, big, part, sink, guarded;
+VACUUM ANALYZE t, u, big, part, sink, guarded, typed;

@@ -63,8 +63,8 @@ submit_made_up(Bench *bench, int id, int nprompt, int max_tokens, InferError *er
 		if (!buffer_append(prompt, &token, sizeof token, err))
 			return false;
 	}
-	job = text_job_create(&(JobSource){&request, info->tokenizer, (Token *) prompt->data, nprompt},
-						  err);
+	job = text_job_create(
+		&(JobSource){&request, info->tokenizer, (Token *) prompt->data, .nprompt = nprompt}, err);
 	if (job != NULL)
 		job->origin.job = id;
 	return session_submit(session, job, err);

@@ -40,17 +40,21 @@ static bool
 print_prompt(void *state, const Json *line, InferError *err)
 {
 	Prompt *prompt = state;
-	const Chat chat = {
+	int64_t date = 0;
+	Chat chat = {
 		.messages = json_get(line, "messages"),
 		.bos_token = string_member(line, "bos_token"),
 		.eos_token = string_member(line, "eos_token"),
 		.add_generation_prompt = !json_is(json_get(line, "add_generation_prompt"), JSON_FALSE),
+		.thinking = json_is(json_get(line, "thinking"), JSON_TRUE),
 	};
 	ChatTemplate *chat_template;
 	char problem[sizeof err->message + sizeof err->detail + 1];
 
 	if (!json_is(json_get(line, "template"), JSON_STRING))
 		return infer_fail(err, INFER_ERR_INVALID_INPUT, "input line has no \"template\" string");
+	if (json_to_int(json_get(line, "date"), &date) && date > 0 && date <= 99991231)
+		chat.date = (int) date;
 	chat_template = chat_template_compile(string_member(line, "template"), err);
 	if (chat_template != NULL && chat_render(chat_template, &chat, prompt, err))
 		print_string("prompt", buffer_slice(&prompt->text));
@@ -81,7 +85,8 @@ const Command render_command = {
 	.usage =
 		"\n"
 		"Each line of the standard input is a JSON object with \"template\" and \"messages\",\n"
-		"and optionally \"bos_token\", \"eos_token\" and \"add_generation_prompt\".\n"
+		"and optionally \"bos_token\", \"eos_token\", \"add_generation_prompt\", \"thinking\"\n"
+		"and \"date\" (a number such as 20250131).\n"
 		"It gives an object with \"prompt\" or \"error\".\n",
 	.run = run_render,
 };

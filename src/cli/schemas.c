@@ -99,7 +99,8 @@ feed_instance(Trial *trial, Grammar *grammar, const Json *data, size_t *ntaken, 
 	if (data == NULL)
 		return infer_fail(err, INFER_ERR_INVALID_INPUT, "test has no \"data\"");
 	if (!json_text_append(&trial->text, data, err) ||
-		!tokenizer_encode(trial->tokenizer, buffer_slice(&trial->text), NULL, &trial->tokens, err))
+		!tokenizer_continue(trial->tokenizer, buffer_slice(&trial->text), NULL, &trial->tokens,
+							err))
 		return false;
 	matcher = matcher_create(grammar, MIN_MAX_TOKENS + (int) trial->text.len, err);
 	ok = matcher != NULL && feed_tokens(trial, matcher, ntaken, err);

@@ -17,7 +17,7 @@
 static bool
 warm_tokenizer(GrammarCompiler *compiler, InferError *err)
 {
-	char text[MAX_FORCED];
+	char text[MAX_FORCED + 2];
 
 	for (size_t i = 0; i < sizeof text; i++)
 		text[i] = "\xC3\xA9"[i % 2];

@@ -54,6 +54,11 @@ extern void grammar_release(Grammar *grammar);
  */
 extern Matcher *matcher_create(Grammar *grammar, int max_tokens, InferError *err);
 extern void matcher_free(Matcher *matcher);
+/*
+ * For a new matcher: a space at the start of the first token is SentencePiece's, and not part of
+ * the answer.  False, changing nothing, if the answer may need that space.
+ */
+extern bool matcher_skip_space(Matcher *matcher);
 
 /* Never empty.  It holds the tokens that end generation if the answer may end, and no control. */
 extern void matcher_mask(Matcher *matcher, uint64_t *mask);

@@ -162,6 +162,14 @@ mask_in_string(Masker *masker, const State *state, uint64_t *mask)
 		walk_bytes(&(Walk){masker->machine, other, mask}, other, state);
 }
 
+static void
+allow_twins(const Lexicon *lexicon, uint64_t *mask)
+{
+	for (const Twin *twin = lexicon->twins; twin < lexicon->twins + lexicon->ntwins; twin++)
+		if (mask_allows(mask, twin->original))
+			mask_allow(mask, twin->twin);
+}
+
 void
 find_mask(Masker *masker, const State *state, uint64_t *mask)
 {
@@ -172,7 +180,25 @@ find_mask(Masker *masker, const State *state, uint64_t *mask)
 		mask_in_string(masker, state, mask);
 	else
 		walk_bytes(&(Walk){masker->machine, lexicon->all, mask}, lexicon->all, state);
-	for (const Twin *twin = lexicon->twins; twin < lexicon->twins + lexicon->ntwins; twin++)
-		if (mask_allows(mask, twin->original))
-			mask_allow(mask, twin->twin);
+	allow_twins(lexicon, mask);
+}
+
+void
+find_mask_past_space(const Masker *masker, const State *state, uint64_t *mask)
+{
+	const Lexicon *lexicon = masker->lexicon;
+	const TrieNode *root = lexicon->all;
+	Walk walk = {masker->machine, root, mask};
+
+	memset(mask, 0, lexicon->nwords * sizeof(uint64_t));
+	for (int at = root->first_child; at < root->first_child + root->nchildren; at++)
+	{
+		const TrieNode *child = root + at;
+		TrieNode only_parent = {.first_child = at, .nchildren = 1};
+
+		if (child->label == ' ' && child->token != NO_TOKEN)
+			mask_allow(mask, child->token);
+		walk_bytes(&walk, child->label == ' ' ? child : &only_parent, state);
+	}
+	allow_twins(lexicon, mask);
 }

@@ -21,6 +21,8 @@ typedef struct Masker
 
 /* Leaves out the tokens that end generation. */
 extern void find_mask(Masker *masker, const State *state, uint64_t *mask);
+/* The same, where a space at the start of a token is not read. */
+extern void find_mask_past_space(const Masker *masker, const State *state, uint64_t *mask);
 /* Whether some token that starts with a text goes on past it, from the state after the text. */
 extern bool can_extend(const Masker *masker, const State *state, Slice text);
 

@@ -25,6 +25,8 @@ struct Matcher
 	const Lexicon *lexicon;
 	int max_tokens;
 	int max_bytes;
+	bool needs_space; /* its shortest answer starts with one */
+	bool skips_space;
 	Machine machine;
 	Masker masker;
 	Track track;
@@ -112,6 +114,7 @@ start_matcher(Matcher *matcher, InferError *err)
 		machine_start(grammar->root, grammar->syntax == GRAMMAR_REGEX, matcher->track.halves[0]);
 	matcher_save(matcher);
 	shortest = find_ending(matcher, &matcher->track.state, matcher->tokens, matcher->max_tokens);
+	matcher->needs_space = shortest > 0 && matcher->machine.text[0] == ' ';
 	if (shortest >= 0)
 		return true;
 	if (shortest == ENDING_TOO_COMPLEX)
@@ -158,6 +161,19 @@ matcher_free(Matcher *matcher)
 	infer_free(matcher);
 }
 
+bool
+matcher_skip_space(Matcher *matcher)
+{
+	matcher->skips_space = !matcher->needs_space;
+	return matcher->skips_space;
+}
+
+static bool
+awaits_space(const Matcher *matcher)
+{
+	return matcher->skips_space && matcher->progress.ntokens == 0;
+}
+
 static int
 tokens_left(const Matcher *matcher)
 {
@@ -177,6 +193,8 @@ matcher_mask(Matcher *matcher, uint64_t *mask)
 
 	if (matcher->progress.ended)
 		memset(mask, 0, matcher->lexicon->nwords * sizeof(uint64_t));
+	else if (awaits_space(matcher))
+		find_mask_past_space(&matcher->masker, &matcher->track.state, mask);
 	else
 		find_mask(&matcher->masker, &matcher->track.state, mask);
 	if (matcher_may_end(matcher))
@@ -210,7 +228,7 @@ commit(Matcher *matcher, Token token, bool closable)
 	if (matcher->progress.ended || !lexicon_offers(matcher->lexicon, token))
 		return commit_ender(matcher, token);
 	piece = tokenizer_piece(matcher->lexicon->tokenizer, token);
-	for (size_t i = 0; i < piece.len; i++)
+	for (size_t i = awaits_space(matcher) && piece.data[0] == ' '; i < piece.len; i++)
 	{
 		State before = state;
 
@@ -293,11 +311,22 @@ forced_text(Matcher *matcher)
 	return (Slice){machine->text + start, trial->state.len - start};
 }
 
+static Slice
+with_awaited_space(const Matcher *matcher, Slice text, char *room)
+{
+	if (!awaits_space(matcher) || text.len == 0)
+		return text;
+	room[0] = ' ';
+	memcpy(room + 1, text.data, text.len);
+	return (Slice){room, 1 + text.len};
+}
+
 int
 matcher_forced(Matcher *matcher, const Token **tokens)
 {
 	GrammarCompiler *compiler = matcher->grammar->compiler;
-	Slice rest = forced_text(matcher);
+	char spaced[1 + MAX_FORCED];
+	Slice rest = with_awaited_space(matcher, forced_text(matcher), spaced);
 	Slice whole = {rest.data, utf8_valid_length(rest)};
 	InferError ignored;
 	int count = 0;
@@ -305,7 +334,7 @@ matcher_forced(Matcher *matcher, const Token **tokens)
 	*tokens = matcher->tokens;
 	compiler->encoded.len = 0;
 	if (whole.len == 0 ||
-		!tokenizer_encode(compiler->tokenizer, whole, NULL, &compiler->encoded, &ignored))
+		!tokenizer_continue(compiler->tokenizer, whole, NULL, &compiler->encoded, &ignored))
 		return 0;
 	for (; count < MIN_OF((int) (compiler->encoded.len / sizeof(Token)), tokens_left(matcher));
 		 count++)

@@ -19,6 +19,9 @@
 #define MAX_MEMORY ((size_t) 1 << 30)
 #define BYTES_PER_JSON_VALUE 64
 
+/* A clock would change answers at midnight.  This is the day in Llama 3.1's template. */
+#define FIXED_DATE 20240726
+
 struct ChatTemplate
 {
 	Arena arena;
@@ -75,6 +78,32 @@ trust_standard_role(Context *cx, Value message)
 		role->text.trusted |= slice_is(role->text.bytes, roles[i]);
 }
 
+static struct tm
+start_of_day(int date)
+{
+	struct tm day = {
+		.tm_year = date / 10000 - 1900, .tm_mon = date / 100 % 100 - 1, .tm_mday = date % 100};
+
+	timegm(&day); /* for the day of the week */
+	return day;
+}
+
+/* These are otherwise undefined, so that a template's own default holds. */
+static void
+set_optional_globals(Context *cx, Scope *scope, const Chat *chat)
+{
+	char date[32];
+	Text text = {0};
+
+	if (chat->thinking)
+		scope_set(cx, scope, slice_of("thinking"), value_bool(true));
+	if (chat->date == 0)
+		return;
+	text_append_copy(cx, &text, (Slice){date, strftime(date, sizeof date, "%d %b %Y", &cx->today)},
+					 false);
+	scope_set(cx, scope, slice_of("date_string"), value_string(text));
+}
+
 static Scope *
 create_globals(Context *cx, const Chat *chat)
 {
@@ -87,12 +116,13 @@ create_globals(Context *cx, const Chat *chat)
 		trust_standard_role(cx, messages.list.items[i]);
 	scope_set(cx, scope, slice_of("tools"), NONE);
 	scope_set(cx, scope, slice_of("documents"), NONE);
-	scope_set(cx, scope, slice_of("enable_thinking"), value_bool(false));
+	scope_set(cx, scope, slice_of("enable_thinking"), value_bool(chat->thinking));
 	scope_set(cx, scope, slice_of("bos_token"), value_string(text_trusted(chat->bos_token)));
 	scope_set(cx, scope, slice_of("eos_token"), value_string(text_trusted(chat->eos_token)));
 	scope_set(cx, scope, slice_of("add_generation_prompt"),
 			  value_bool(chat->add_generation_prompt));
 	scope_set(cx, scope, slice_of("messages"), messages);
+	set_optional_globals(cx, scope, chat);
 	return scope;
 }
 
@@ -131,6 +161,7 @@ chat_render(const ChatTemplate *chat_template, const Chat *chat, Prompt *prompt,
 	prompt->text.len = prompt->trusted.len = 0;
 	if (!check_messages(chat->messages, err))
 		return false;
+	cx.today = start_of_day(chat->date != 0 ? chat->date : FIXED_DATE);
 	size = json_size(chat->messages);
 	cx.work_left = BASE_WORK + WORK_PER_BYTE * size;
 	cx.memory_left = MIN_OF(BASE_MEMORY + MEMORY_PER_BYTE * size, MAX_MEMORY);
@@ -138,6 +169,19 @@ chat_render(const ChatTemplate *chat_template, const Chat *chat, Prompt *prompt,
 	ok = !cx.failed && fill_prompt(prompt, rendered.text, err);
 	arena_free(&cx.arena);
 	return ok;
+}
+
+bool
+prompt_extend(Prompt *prompt, Slice text, bool trusted, InferError *err)
+{
+	if (text.len == 0)
+		return true;
+	if (!buffer_append(&prompt->text, text.data, text.len, err) ||
+		!buffer_reserve(&prompt->trusted, text.len, err))
+		return false;
+	memset(prompt->trusted.data + prompt->trusted.len, trusted, text.len);
+	prompt->trusted.len += text.len;
+	return true;
 }
 
 void

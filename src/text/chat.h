@@ -16,6 +16,8 @@ typedef struct Chat
 	Slice bos_token;
 	Slice eos_token;
 	bool add_generation_prompt;
+	bool thinking;
+	int date; /* a valid one as YYYYMMDD, or 0 for the fixed one */
 } Chat;
 
 /* Text, and for each of its bytes whether the template wrote it: see tokenizer_encode(). */
@@ -32,6 +34,7 @@ extern void chat_template_free(ChatTemplate *chat_template);
 /* Replaces the prompt's contents.  A template's raise_exception is INFER_ERR_INVALID_INPUT. */
 extern bool chat_render(const ChatTemplate *chat_template, const Chat *chat, Prompt *prompt,
 						InferError *err);
+extern bool prompt_extend(Prompt *prompt, Slice text, bool trusted, InferError *err);
 extern void prompt_free(Prompt *prompt);
 
 #endif

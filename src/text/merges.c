@@ -9,6 +9,9 @@
 #include "base/alloc.h"
 #include "text/rank_tree.h"
 
+/* Enough for a word of 2 kB, so that a short text never has to wait for memory. */
+#define USUAL_SCRATCH_BYTES (16 << 10)
+
 typedef struct Merge
 {
 	Token left;
@@ -65,7 +68,8 @@ start_merges(Merges *merges, const TokenTable *table, InferError *err)
 {
 	merges->table = table;
 	merges->stays_whole = infer_alloc(table->vocabulary.size, sizeof(bool), err);
-	return merges->stays_whole != NULL;
+	return merges->stays_whole != NULL &&
+		   buffer_reserve(&merges->scratch, USUAL_SCRATCH_BYTES, err);
 }
 
 bool

@@ -212,3 +212,14 @@ tokenizer_is_control(const Tokenizer *tokenizer, Token token)
 	return !is_token(tokenizer, token) || tokenizer->table.roles[token] == TOKEN_CONTROL ||
 		   tokenizer->table.roles[token] == TOKEN_UNUSED;
 }
+
+bool
+tokenizer_is_ender(const Tokenizer *tokenizer, Token token)
+{
+	const Vocabulary *vocabulary = &tokenizer->table.vocabulary;
+
+	for (int i = 0; i < vocabulary->nenders; i++)
+		if (vocabulary->enders[i] == token)
+			return true;
+	return false;
+}

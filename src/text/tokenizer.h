@@ -52,5 +52,6 @@ extern bool tokenizer_continue(Tokenizer *tokenizer, Slice text, const char *tru
 extern Slice tokenizer_piece(const Tokenizer *tokenizer, Token token);
 /* Control tokens are left out of generated text. */
 extern bool tokenizer_is_control(const Tokenizer *tokenizer, Token token);
+extern bool tokenizer_is_ender(const Tokenizer *tokenizer, Token token);
 
 #endif

@@ -129,6 +129,7 @@ wire_request_check(const WireRequest *request, InferError *err)
 	if (!wire_kind_generates(request->params.kind))
 		return true;
 	return check_range("max_tokens", sampling->max_tokens, 1, INT32_MAX, err) &&
+		   check_range("thinking", request->params.thought_tokens, 0, INT32_MAX, err) &&
 		   check_range("temperature", sampling->temperature, 0, 100, err) &&
 		   check_range("top_k", sampling->top_k, 0, INT32_MAX, err) &&
 		   check_range("top_p", sampling->top_p, 0, 1, err) &&

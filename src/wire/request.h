@@ -67,6 +67,8 @@ typedef struct WireParams
 	uint32_t flags;
 	uint64_t scope; /* database and role: cached prefixes are shared only within one */
 	WireSampling sampling;
+	int32_t thought_tokens; /* the most that may come before the answer; 0 turns thinking off */
+	int32_t date;			/* for the chat template, as YYYYMMDD; 0 for the fixed one */
 } WireParams;
 
 typedef enum WireField

@@ -15,6 +15,12 @@ Messages = list[dict[str, Any]]
 
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 THE_DAY = datetime(2024, 7, 26)
+OTHER_DAY = datetime(2028, 2, 29)
+SETTINGS: list[dict[str, Any]] = [
+    {},
+    {"add_generation_prompt": False},
+    {"thinking": True, "date": int(OTHER_DAY.strftime("%Y%m%d"))},
+]
 
 SYSTEM = {"role": "system", "content": " Be brief.\n"}
 USER = {"role": "user", "content": 'Où est <b>"l\'été"</b> 😀?\u2003\n'}
@@ -43,17 +49,23 @@ def compile_template(source: str) -> Any:
     return _compile_jinja_template(source)
 
 
-def their_prompt(source: str, messages: Messages, *, generate: bool = True) -> str | None:
+def their_prompt(source: str, messages: Messages, settings: dict[str, Any]) -> str | None:
     """Render with jinja2 and the variables that infer sets.  None if it raises anything."""
+    thinking = settings.get("thinking", False)
+    day = OTHER_DAY if "date" in settings else THE_DAY
+    optional: dict[str, Any] = {"thinking": True} if thinking else {}
+    if "date" in settings:
+        optional["date_string"] = day.strftime("%d %b %Y")
     try:
         return str(
             compile_template(source).render(
                 messages=messages,
                 tools=None,
                 documents=None,
-                add_generation_prompt=generate,
-                enable_thinking=False,
-                strftime_now=THE_DAY.strftime,
+                add_generation_prompt=settings.get("add_generation_prompt", True),
+                enable_thinking=thinking,
+                strftime_now=day.strftime,
+                **optional,
                 **TOKENS,
             )
         )
@@ -64,17 +76,17 @@ def their_prompt(source: str, messages: Messages, *, generate: bool = True) -> s
 def compare(path: Path) -> tuple[int, int, int]:
     """Return how many cases give the same prompt, fail on both sides, and differ."""
     source = path.read_bytes().decode()
-    cases = [(messages, generate) for messages in CONVERSATIONS for generate in (True, False)]
+    cases = [(messages, settings) for messages in CONVERSATIONS for settings in SETTINGS]
     lines = "".join(
-        json.dumps({"template": source, "messages": m, "add_generation_prompt": g, **TOKENS}) + "\n"
-        for m, g in cases
+        json.dumps({"template": source, "messages": messages, **settings, **TOKENS}) + "\n"
+        for messages, settings in cases
     )
     command = [os.environ["INFER_ENGINE"], "render"]
     done = subprocess.run(command, input=lines.encode(), capture_output=True, check=True)
     same = failed = different = 0
-    for (messages, generate), line in zip(cases, done.stdout.splitlines(), strict=True):
+    for (messages, settings), line in zip(cases, done.stdout.splitlines(), strict=True):
         ours = json.loads(line.decode(errors="replace"))
-        theirs = their_prompt(source, messages, generate=generate)
+        theirs = their_prompt(source, messages, settings)
         if ours.get("prompt") != theirs:
             if different == 0:
                 print(f"{path.name}: conversation {CONVERSATIONS.index(messages)} differs")

@@ -153,7 +153,7 @@ STATEMENTS = [
 def main() -> None:
     printed = ["{{ " + line + " }}" for line in EXPRESSIONS.strip().splitlines()]
     cases = ",\n".join(
-        json.dumps({"template": source, "prompt": their_prompt(source, MESSAGES)})
+        json.dumps({"template": source, "prompt": their_prompt(source, MESSAGES, {})})
         for source in LEXING + printed + STATEMENTS
     )
     fixture = f'{{"messages": {json.dumps(MESSAGES)},\n"cases": [\n{cases}\n]}}\n'

@@ -124,7 +124,7 @@ def with_byte_fallback(pieces: list[str], style: str) -> Tokenizer:
         tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=style, split=False)
     end = AddedToken("<|end|>", rstrip=style == "phi3")
     tokenizer.add_special_tokens(["<unk>", "<s>", "</s>", end, AddedToken("<mask>", lstrip=True)])
-    tokenizer.add_tokens([AddedToken("<b>", normalized=False)])
+    tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ("<b>", "</think>")])
     tokenizer.post_processor = processors.TemplateProcessing("<s> $A", None, [("<s>", 1)])
     return tokenizer
 

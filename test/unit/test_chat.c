@@ -50,7 +50,8 @@ parse(Slice text)
 static bool
 render(Slice source, const Json *conversation, InferError *err)
 {
-	const Chat chat = {conversation, slice_of("<s>"), slice_of("</s>"), true};
+	const Chat chat = {conversation, slice_of("<s>"), slice_of("</s>"),
+					   .add_generation_prompt = true};
 	ChatTemplate *compiled = chat_template_compile(source, err);
 	bool ok = compiled != NULL && chat_render(compiled, &chat, &prompt, err) &&
 			  chat_render(compiled, &chat, &prompt, err);

@@ -79,7 +79,8 @@ run_job(Rig *rig, Job *job)
 static JobSource
 source_of(const Rig *rig, const WireRequest *request, TokenRun prompt)
 {
-	return (JobSource){request, engine_info(rig->engine)->tokenizer, prompt.tokens, prompt.count};
+	return (JobSource){request, engine_info(rig->engine)->tokenizer, prompt.tokens,
+					   .nprompt = prompt.count};
 }
 
 static double

@@ -105,8 +105,8 @@ check_second_turn(const char *kv_type)
 	for (int i = 0; i < 120; i++)
 		prompt[i] = (unsigned char) text[i];
 	memcpy(prompt + 120, rig_run(rig, 0, &request)->output, 50 * sizeof(Token));
-	job = text_job_create(&(JobSource){&request, engine_info(rig->engine)->tokenizer, prompt, 200},
-						  &err);
+	job = text_job_create(
+		&(JobSource){&request, engine_info(rig->engine)->tokenizer, prompt, .nprompt = 200}, &err);
 	assert_true(job != NULL && engine_submit(rig->engine, job, &err));
 	rig_step(rig);
 	assert_int_equal(rig->outcomes[0].usage.cached_tokens, 120 + 49);

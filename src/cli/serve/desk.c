@@ -31,7 +31,7 @@ detokenize(const Tokenizer *tokenizer, const Parcel *parcel, Slice ids, InferErr
 {
 	const Vocabulary *vocabulary = tokenizer_vocabulary(tokenizer);
 	size_t count = ids.len / sizeof(Token);
-	Answer answer = {0};
+	Answer answer = {.skips_space = vocabulary->adds_space};
 	Token token;
 	size_t i;
 

@@ -78,7 +78,11 @@ void
 answer_append(Answer *answer, Slice piece)
 {
 	for (size_t i = 0; i < piece.len; i++)
-		append_byte(answer, piece.data[i]);
+	{
+		if (!answer->skips_space || piece.data[i] != ' ')
+			append_byte(answer, piece.data[i]);
+		answer->skips_space = false;
+	}
 	while (answer->ready < answer->len && !stop_starts_at(answer, answer->ready, false))
 		answer->ready++;
 	for (size_t at = answer->ready; at < answer->len; at++)

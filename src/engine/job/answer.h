@@ -18,7 +18,8 @@ typedef struct Answer
 	size_t ready; /* the bytes after these are held back */
 	unsigned char partial[4];
 	int npartial;
-	bool stopped; /* the text ends where a stop string began */
+	bool skips_space; /* the next piece is the first, and a space before it is not text */
+	bool stopped;	  /* the text ends where a stop string began */
 } Answer;
 
 /* The room that "text" needs, if what is ready is taken once it reaches "batch" bytes. */

@@ -16,6 +16,7 @@
 #define JOB_OUTPUT_BATCH 1024
 
 typedef struct Job Job;
+typedef struct ThoughtPlan ThoughtPlan;
 
 typedef struct TokenRun
 {
@@ -72,6 +73,8 @@ typedef struct JobSource
 	const Tokenizer *tokenizer;
 	const Token *prompt;
 	int nprompt;
+	bool opens_with_space; /* the answer is a new text, before which the tokenizer puts a space */
+	const ThoughtPlan *thought; /* if the prompt ends inside one */
 } JobSource;
 
 /* A zeroed struct of "size" bytes that starts with a Job, which wants its prompt's last pick. */

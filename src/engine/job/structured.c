@@ -53,7 +53,7 @@ run_out_of_tokens(Structured *self)
 	}
 	infer_fail(&self->error, INFER_ERR_CUT_SHORT, "the structured answer was cut short");
 	infer_detail(&self->error, "It was not whole after %d tokens.",
-				 self->writer.job.usage.output_tokens);
+				 self->writer.job.usage.output_tokens - self->writer.nthought);
 	infer_hint(&self->error,
 			   "Raise max_tokens, bound the answer's strings and arrays, or pass options => "
 			   "'{\"on_length\": \"close\"}'.");
@@ -106,7 +106,7 @@ take_pick(Job *job, const Pick *pick, int position)
 {
 	Structured *self = (Structured *) job;
 
-	if (writer_is_ender(&self->writer, pick->token) && matcher_may_end(self->matcher))
+	if (tokenizer_is_ender(job->tokenizer, pick->token) && matcher_may_end(self->matcher))
 	{
 		writer_append(&self->writer, pick->token);
 		finish(self, WIRE_FINISH_STOP);
@@ -142,6 +142,7 @@ next_output(Job *job)
 	if ((job->params.flags & WIRE_ITEMS) != 0)
 		return next_item(self);
 	writer_forget_taken(&self->writer);
+	self->nspelled = MAX_OF(self->nspelled, self->writer.nthought);
 	while (self->nspelled < job->usage.output_tokens &&
 		   self->writer.answer.ready < JOB_OUTPUT_BATCH)
 		writer_spell(&self->writer, output[self->nspelled++]);
@@ -174,7 +175,11 @@ structured_job_create(const JobSource *source, Grammar *grammar, InferError *err
 	job = &self->writer.job;
 	if ((self->mask = arena_alloc(&job->arena, words, sizeof(uint64_t), err)) != NULL &&
 		(self->matcher = matcher_create(grammar, job->params.sampling.max_tokens, err)) != NULL)
+	{
+		self->writer.answer.skips_space =
+			source->opens_with_space && matcher_skip_space(self->matcher);
 		return job;
+	}
 	job_free(job);
 	return NULL;
 }

@@ -13,7 +13,7 @@ take_pick(Job *job, const Pick *pick, int position)
 
 	writer_append(writer, pick->token);
 	writer_spell(writer, pick->token);
-	ended = writer_is_ender(writer, pick->token) || writer->answer.stopped;
+	ended = tokenizer_is_ender(job->tokenizer, pick->token) || writer->answer.stopped;
 	if (!ended && !writer_is_full(writer))
 		return;
 	job->finished = true;

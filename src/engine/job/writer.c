@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "engine/job/thought.h"
+
 static int
 compare_seen(const void *left, const void *right)
 {
@@ -41,25 +43,36 @@ start_answer(Writer *writer, const JobSource *source, InferError *err)
 	Slice stops = source->request->fields[WIRE_STOP];
 	int longest_piece = tokenizer_vocabulary(source->tokenizer)->longest_piece;
 	Arena *arena = &writer->job.arena;
+	Slice end = slice_of(source->thought != NULL ? source->thought->answer_end : "");
+	char *all_stops = arena_alloc(arena, stops.len + end.len + 1, 1, err);
 
-	writer->answer.stops = (Slice){arena_copy(arena, stops, err), stops.len};
+	if (all_stops == NULL)
+		return false;
+	if (stops.len > 0)
+		memcpy(all_stops, stops.data, stops.len);
+	memcpy(all_stops + stops.len, end.data, end.len);
+	writer->answer.stops = (Slice){all_stops, stops.len + (end.len > 0 ? end.len + 1 : 0)};
+	writer->answer.skips_space = source->opens_with_space;
 	writer->answer.text =
 		arena_alloc(arena, 1, answer_capacity(JOB_OUTPUT_BATCH, longest_piece), err);
-	return writer->answer.stops.data != NULL && writer->answer.text != NULL;
+	return writer->answer.text != NULL;
 }
 
 void *
 writer_create(const JobKind *kind, size_t size, const JobSource *source, InferError *err)
 {
 	const WireSampling *sampling = &source->request->params.sampling;
-	Writer *writer =
-		job_create(kind, size, source, source->nprompt - 1 + sampling->max_tokens, err);
+	const ThoughtPlan *thought = source->thought;
+	int before_answer = source->nprompt +
+						(thought != NULL ? thought->max_tokens + thought_closing_room(thought) : 0);
+	Writer *writer = job_create(kind, size, source, before_answer - 1 + sampling->max_tokens, err);
 
 	if (writer == NULL)
 		return NULL;
 	writer->prompt_hash =
 		XXH3_64bits_withSeed(source->prompt, source->nprompt * sizeof(Token), sampling->seed);
-	if (start_answer(writer, source, err) && start_penalties(writer, source, err))
+	if (start_answer(writer, source, err) && start_penalties(writer, source, err) &&
+		(thought == NULL || thought_start(writer, thought, err)))
 		return writer;
 	job_free(&writer->job);
 	return NULL;
@@ -110,18 +123,8 @@ writer_append(Writer *writer, Token token)
 bool
 writer_is_full(const Writer *writer)
 {
-	return writer->job.usage.output_tokens == writer->job.params.sampling.max_tokens;
-}
-
-bool
-writer_is_ender(const Writer *writer, Token token)
-{
-	const Vocabulary *vocabulary = tokenizer_vocabulary(writer->job.tokenizer);
-
-	for (int i = 0; i < vocabulary->nenders; i++)
-		if (vocabulary->enders[i] == token)
-			return true;
-	return false;
+	return writer->job.usage.output_tokens - writer->nthought ==
+		   writer->job.params.sampling.max_tokens;
 }
 
 void
@@ -129,7 +132,7 @@ writer_spell(Writer *writer, Token token)
 {
 	const Tokenizer *tokenizer = writer->job.tokenizer;
 
-	if (!writer_is_ender(writer, token) && !tokenizer_is_control(tokenizer, token))
+	if (!tokenizer_is_ender(tokenizer, token) && !tokenizer_is_control(tokenizer, token))
 		answer_append(&writer->answer, tokenizer_piece(tokenizer, token));
 }
 

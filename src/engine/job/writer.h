@@ -8,12 +8,16 @@
 #include "engine/job/answer.h"
 #include "engine/job/job.h"
 
+typedef struct Thought Thought;
+
 typedef struct Writer
 {
 	Job job;
 	uint64_t prompt_hash;
 	SeenToken *seen; /* NULL without penalties */
 	int nseen;
+	Thought *thought; /* or NULL */
+	int nthought;	  /* output tokens that came before the answer */
 	Answer answer;
 	bool answer_taken; /* its ready bytes have been handed out */
 } Writer;
@@ -26,7 +30,6 @@ extern Pick writer_make_pick(Job *job, int position);
 /* Adds a token to the output.  Its text is the caller's to spell. */
 extern void writer_append(Writer *writer, Token token);
 extern bool writer_is_full(const Writer *writer);
-extern bool writer_is_ender(const Writer *writer, Token token);
 
 extern void writer_spell(Writer *writer, Token token);
 /* Forgets the text that was handed out last. */

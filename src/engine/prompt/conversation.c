@@ -156,6 +156,9 @@ check_raw(const WireRequest *request, InferError *err)
 		return infer_hint(err, "Give the model a chat_template, or use infer_json() or the option "
 							   "\"regex\" with a prompt of your own.");
 	}
+	if (request->params.thought_tokens > 0)
+		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT,
+						  "option \"raw\" cannot be used with option \"thinking\"");
 	if (fields[WIRE_MESSAGES].data == NULL && fields[WIRE_SYSTEM_PROMPT].data == NULL &&
 		fields[WIRE_EXAMPLES].data == NULL)
 		return true;
@@ -197,4 +200,29 @@ conversation_set_row(Conversation *conversation, Slice row, InferError *err)
 		return true;
 	phrase = frame_input(conversation, row, err);
 	return phrase_finish(&phrase, conversation->arena, &last_content(conversation)->text);
+}
+
+bool
+conversation_fold_system(const Conversation *conversation, Json *messages, InferError *err)
+{
+	const Json *given = conversation->messages.items;
+	size_t count = conversation->messages.count;
+	Conversation folded = {.arena = conversation->arena, .messages = empty_array};
+	Phrase content = {.err = err};
+
+	if (conversation->wording.system.data == NULL ||
+		!json_is_string(json_get(&given[1], "role"), "user") ||
+		!json_is(json_get(&given[1], "content"), JSON_STRING))
+		return true;
+	if ((folded.messages.items = arena_alloc(folded.arena, count, sizeof(Json), err)) == NULL)
+		return false;
+	phrase_add(&content, conversation->wording.system);
+	phrase_separate(&content, "\n\n");
+	phrase_add(&content, json_get(&given[1], "content")->text);
+	if (!add_message(&folded, "user", &content))
+		return false;
+	for (size_t i = 2; i < count; i++)
+		folded.messages.items[folded.messages.count++] = given[i];
+	*messages = folded.messages;
+	return true;
 }

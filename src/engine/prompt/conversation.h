@@ -29,5 +29,8 @@ extern bool conversation_start(Conversation *conversation, const WireRequest *re
 							   InferError *err);
 /* Puts other text in the row's place. */
 extern bool conversation_set_row(Conversation *conversation, Slice row, InferError *err);
+/* For a template without system messages: moves our own into the first user turn of a copy. */
+extern bool conversation_fold_system(const Conversation *conversation, Json *messages,
+									 InferError *err);
 
 #endif

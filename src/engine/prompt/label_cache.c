@@ -14,6 +14,7 @@ label_cache_key(const WireRequest *request, Arena *arena, Slice *key, InferError
 	constant.params = (WireParams){
 		.kind = request->params.kind == WIRE_JUDGE ? WIRE_JUDGE : WIRE_SCORES,
 		.scope = request->params.scope,
+		.date = request->params.date,
 	};
 	key->len = wire_request_size(&constant);
 	key->data = bytes = arena_alloc(arena, key->len, 1, err);

@@ -3,8 +3,12 @@
  *		Makes the kind of job that a request asks for.
  */
 #include "engine/job/kinds.h"
+#include "engine/job/thought.h"
 #include "engine/prompt/phrase.h"
 #include "engine/prompt/prompter.h"
+
+/* Enough to close a thought of any style a byte at a time, with some to spare. */
+#define LEAST_THINKING_ROOM 32
 
 static Job *
 make_logprobs_job(Prompter *prompter, const WireRequest *request, InferError *err)
@@ -42,21 +46,74 @@ make_structured_job(const JobSource *source, const WireRequest *request, Grammar
 	return NULL;
 }
 
+static bool
+keep_tokens(Prompter *prompter, TokenRun *run, InferError *err)
+{
+	*run = prompter_run(prompter);
+	return token_run_keep(run, &prompter->arena, err);
+}
+
+/* Encodes what is written for the model, for each point at which its thought can end. */
+static bool
+plan_thought(Prompter *prompter, bool is_free_text, ThoughtPlan *plan, InferError *err)
+{
+	const ThoughtStyle *style = prompter->dialect.thought;
+	size_t closed = strlen(style->margin) + strlen(style->closer);
+	const size_t starts[CLOSINGS] = {[CLOSING_BUT_ONE_BYTE] = closed - 1, [CLOSING_DONE] = closed};
+	char text[64];
+
+	*plan = (ThoughtPlan){style->closer, .answer_end = is_free_text ? style->answer_end : ""};
+	infer_set_text(text, sizeof text, "%s%s%s", style->margin, style->closer, style->bridge);
+	for (int i = 0; i < CLOSINGS; i++)
+		if (!prompter_continue(prompter, slice_of(text + starts[i]), true, err) ||
+			!keep_tokens(prompter, &plan->rests[i], err))
+			return false;
+	return true;
+}
+
+/*
+ * The answer's max_tokens come first, but a thought may have half of the room if it wants it.
+ * Returns what is left for the answer.
+ */
+static int
+fit_thought(ThoughtPlan *plan, const WireParams *params, int room)
+{
+	room -= thought_closing_room(plan);
+	plan->max_tokens =
+		MIN_OF(params->thought_tokens, MAX_OF(room - params->sampling.max_tokens, room / 2));
+	return room - plan->max_tokens;
+}
+
 static Job *
 make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *grammar, int least_room,
 				 InferError *err)
 {
-	int max_tokens = request->params.sampling.max_tokens;
+	const WireParams *params = &request->params;
+	int context = prompter->info->context_length;
+	int wanted_room =
+		MIN_OF(params->sampling.max_tokens, context) + MIN_OF(params->thought_tokens, context);
 	WireRequest fitted = *request;
 	Conversation conversation;
+	ThoughtPlan thought = {0};
 	JobSource source;
+	int room;
 
+	if (params->thought_tokens > 0)
+		least_room += LEAST_THINKING_ROOM;
 	if (!prompter_start(prompter, &conversation, request, err) ||
-		!prompter_encode(prompter, &conversation, least_room, max_tokens, err))
+		(params->thought_tokens > 0 && prompter->dialect.thought != NULL &&
+		 !plan_thought(prompter, grammar == NULL, &thought, err)) ||
+		!prompter_encode(prompter, &conversation, least_room, wanted_room, err))
 		return NULL;
 	source = prompter_source(prompter, &fitted);
-	fitted.params.sampling.max_tokens =
-		MIN_OF(max_tokens, prompter->info->context_length - source.nprompt);
+	source.opens_with_space = prompter_expects_space(prompter, &conversation);
+	room = context - source.nprompt;
+	if (prompter->in_thought)
+	{
+		room = fit_thought(&thought, params, room);
+		source.thought = &thought;
+	}
+	fitted.params.sampling.max_tokens = MIN_OF(params->sampling.max_tokens, room);
 	return grammar != NULL ? make_structured_job(&source, request, grammar, err)
 						   : text_job_create(&source, err);
 }
@@ -89,23 +146,17 @@ make_constrained_job(Prompter *prompter, const WireRequest *request, InferError 
 }
 
 static bool
-keep_tokens(Prompter *prompter, TokenRun *run, InferError *err)
-{
-	*run = prompter_run(prompter);
-	return token_run_keep(run, &prompter->arena, err);
-}
-
-static bool
 encode_label(Prompter *prompter, const Wording *wording, const Label *label, TokenRun *run,
 			 InferError *err)
 {
-	Token end = tokenizer_vocabulary(prompter->info->tokenizer)->eos;
+	Token end = prompter->dialect.turn_end;
 	Phrase phrase = {.err = err};
 	Slice text;
 
 	phrase_say(&phrase, " ");
 	phrase_add(&phrase, label->words);
-	if (!phrase_finish(&phrase, &prompter->arena, &text) || !prompter_tokenize(prompter, text, err))
+	if (!phrase_finish(&phrase, &prompter->arena, &text) ||
+		!prompter_continue(prompter, text, false, err))
 		return false;
 	if (wording->ends_label && end != NO_TOKEN &&
 		!buffer_append(&prompter->tokens, &end, sizeof end, err))

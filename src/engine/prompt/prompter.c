@@ -47,14 +47,21 @@ vocabulary_of(const Prompter *prompter)
 }
 
 static bool
-choose_template(Prompter *prompter, Slice source, InferError *err)
+choose_template(Prompter *prompter, const WireRequest *request, InferError *err)
 {
+	Slice source = request->fields[WIRE_TEMPLATE];
+	ChatTemplate *compiled;
+
 	if (source.data == NULL &&
 		!gguf_get_string(prompter->gguf, "tokenizer.chat_template", &source, err))
 		return false;
 	if (source.data == NULL)
 	{
 		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "the model has no chat template");
+		if (request->params.kind != WIRE_GENERATE)
+			return infer_hint(
+				err, "Use a chat model, give this one a chat_template with infer_alter_model(), "
+					 "or call infer_generate() with options => '{\"raw\": true}'.");
 		return infer_hint(err, "Pass options => '{\"raw\": true}', or give the model a "
 							   "chat_template with infer_alter_model().");
 	}
@@ -64,8 +71,14 @@ choose_template(Prompter *prompter, Slice source, InferError *err)
 	chat_template_free(prompter->chat_template);
 	prompter->chat_template = NULL;
 	prompter->template_source.len = 0;
-	return buffer_append(&prompter->template_source, source.data, source.len, err) &&
-		   (prompter->chat_template = chat_template_compile(source, err)) != NULL;
+	if (!buffer_append(&prompter->template_source, source.data, source.len, err) ||
+		(compiled = chat_template_compile(source, err)) == NULL)
+		return false;
+	if (dialect_learn(&prompter->dialect, compiled, source, prompter->info->tokenizer, err))
+		prompter->chat_template = compiled;
+	else
+		chat_template_free(compiled);
+	return prompter->chat_template != NULL;
 }
 
 bool
@@ -74,44 +87,27 @@ prompter_start(Prompter *prompter, Conversation *conversation, const WireRequest
 {
 	arena_free(&prompter->arena);
 	return conversation_start(conversation, request, &prompter->arena, err) &&
-		   (conversation_is_raw(conversation) ||
-			choose_template(prompter, request->fields[WIRE_TEMPLATE], err));
-}
-
-static Slice
-piece_or_nothing(const Prompter *prompter, Token token)
-{
-	return token != NO_TOKEN ? tokenizer_piece(prompter->info->tokenizer, token) : slice_of("");
-}
-
-static bool
-extend_prompt(Prompt *prompt, Slice text, bool trusted, InferError *err)
-{
-	if (text.len == 0)
-		return true;
-	if (!buffer_append(&prompt->text, text.data, text.len, err) ||
-		!buffer_reserve(&prompt->trusted, text.len, err))
-		return false;
-	memset(prompt->trusted.data + prompt->trusted.len, trusted, text.len);
-	prompt->trusted.len += text.len;
-	return true;
+		   (conversation_is_raw(conversation) || choose_template(prompter, request, err));
 }
 
 static bool
 render(Prompter *prompter, const Conversation *conversation, InferError *err)
 {
-	Chat chat = {
-		.messages = &conversation->messages,
-		.bos_token = piece_or_nothing(prompter, vocabulary_of(prompter)->bos),
-		.eos_token = piece_or_nothing(prompter, vocabulary_of(prompter)->eos),
-		.add_generation_prompt = true,
-	};
+	const WireParams *params = &conversation->request->params;
+	Prompt *prompt = &prompter->prompt;
+	Json messages = conversation->messages;
+	Chat chat = dialect_chat(prompter->info->tokenizer, &messages);
 
-	prompter->prompt.text.len = prompter->prompt.trusted.len = 0;
+	chat.date = params->date;
+	chat.thinking = prompter->in_thought = params->thought_tokens > 0;
+	prompt->text.len = prompt->trusted.len = 0;
 	if (conversation_is_raw(conversation))
-		return extend_prompt(&prompter->prompt, conversation->row, true, err);
-	return chat_render(prompter->chat_template, &chat, &prompter->prompt, err) &&
-		   extend_prompt(&prompter->prompt, conversation->wording.lead_in, false, err);
+		return prompt_extend(prompt, conversation->row, true, err);
+	return (!prompter->dialect.lacks_system ||
+			conversation_fold_system(conversation, &messages, err)) &&
+		   chat_render(prompter->chat_template, &chat, prompt, err) &&
+		   dialect_settle_thought(&prompter->dialect, prompt, &prompter->in_thought, err) &&
+		   prompt_extend(prompt, conversation->wording.lead_in, false, err);
 }
 
 bool
@@ -128,6 +124,15 @@ prompter_tokenize(Prompter *prompter, Slice text, InferError *err)
 {
 	prompter->tokens.len = 0;
 	return tokenizer_encode(prompter->info->tokenizer, text, NULL, &prompter->tokens, err);
+}
+
+/* Any text serves as the mask that trusts all of it, unless it holds a NUL. */
+bool
+prompter_continue(Prompter *prompter, Slice text, bool trusted, InferError *err)
+{
+	prompter->tokens.len = 0;
+	return tokenizer_continue(prompter->info->tokenizer, text, trusted ? text.data : NULL,
+							  &prompter->tokens, err);
 }
 
 static bool
@@ -165,20 +170,49 @@ encode(Prompter *prompter, Slice text, const char *trusted, bool with_bos, Infer
 		   tokenizer_encode(prompter->info->tokenizer, text, trusted, &prompter->tokens, err);
 }
 
-/* A template prints its own first token, and so may the author of a raw prompt. */
+/* A raw prompt that does not end with a control token is a text that the model goes on with. */
+bool
+prompter_expects_space(const Prompter *prompter, const Conversation *conversation)
+{
+	const Tokenizer *tokenizer = prompter->info->tokenizer;
+	Token last;
+
+	if (!vocabulary_of(prompter)->adds_space || prompter_count(prompter) == 0 ||
+		prompter->in_thought)
+		return false;
+	last = ((const Token *) prompter->tokens.data)[prompter_count(prompter) - 1];
+	return tokenizer_is_control(tokenizer, last) ||
+		   !(conversation_is_raw(conversation) ||
+			 slice_ends_with(tokenizer_piece(tokenizer, last), slice_of(" ")) ||
+			 slice_ends_with(tokenizer_piece(tokenizer, last), slice_of("\n")));
+}
+
+/* Most templates print the first token themselves, and so may the author of a raw prompt. */
+static bool
+lacks_bos(const Prompter *prompter)
+{
+	const Vocabulary *vocabulary = vocabulary_of(prompter);
+	Slice bos = tokenizer_piece(prompter->info->tokenizer, vocabulary->bos);
+
+	return vocabulary->wants_bos &&
+		   !(slice_starts_with(buffer_slice(&prompter->prompt.text), bos) &&
+			 (bos.len == 0 || prompter->prompt.trusted.data[0] != 0));
+}
+
+/* A lead-in is the start of the answer, so SentencePiece may put its space before it. */
 static bool
 encode_conversation(Prompter *prompter, const Conversation *conversation, InferError *err)
 {
-	const Vocabulary *vocabulary = vocabulary_of(prompter);
-	Slice text;
+	Slice lead_in =
+		vocabulary_of(prompter)->adds_space ? conversation->wording.lead_in : (Slice){0};
+	const Prompt *prompt = &prompter->prompt;
 
-	if (!render(prompter, conversation, err))
+	if (!render(prompter, conversation, err) ||
+		!encode(prompter, (Slice){buffer_slice(&prompt->text).data, prompt->text.len - lead_in.len},
+				prompt->trusted.data, lacks_bos(prompter), err))
 		return false;
-	text = buffer_slice(&prompter->prompt.text);
-	return encode(prompter, text, prompter->prompt.trusted.data,
-				  conversation_is_raw(conversation) && vocabulary->wants_bos &&
-					  !slice_starts_with(text, piece_or_nothing(prompter, vocabulary->bos)),
-				  err);
+	return (prompter_expects_space(prompter, conversation) ? tokenizer_encode : tokenizer_continue)(
+		prompter->info->tokenizer, lead_in, NULL, &prompter->tokens, err);
 }
 
 static void
@@ -197,7 +231,7 @@ cut_tokens(Prompter *prompter, Slice *text, int count, InferError *err)
 {
 	size_t kept = 0;
 
-	if (!prompter_tokenize(prompter, *text, err))
+	if (!prompter_continue(prompter, *text, false, err))
 		return false;
 	for (int i = 0; i < prompter_count(prompter) - count; i++)
 		kept +=

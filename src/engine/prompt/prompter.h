@@ -12,7 +12,7 @@
 #include "engine/prompt/conversation.h"
 #include "engine/prompt/label_cache.h"
 #include "grammar/grammar.h"
-#include "text/chat.h"
+#include "text/dialect.h"
 
 typedef struct Prompter
 {
@@ -20,8 +20,10 @@ typedef struct Prompter
 	const Gguf *gguf;
 	ChatTemplate *chat_template; /* the one last used */
 	ByteBuffer template_source;
-	Arena arena; /* for one request's messages */
+	Dialect dialect; /* of that template */
+	Arena arena;	 /* for one request's messages */
 	Prompt prompt;
+	bool in_thought;		   /* the prompt ends inside one */
 	ByteBuffer tokens;		   /* of Token */
 	GrammarCompiler *compiler; /* made when it is first needed */
 	LabelCache label_cache;
@@ -36,6 +38,8 @@ extern void prompter_free(Prompter *prompter);
 extern bool prompter_render(Prompter *prompter, const WireRequest *request, InferError *err);
 /* Leaves the tokens of plain text in prompter->tokens. */
 extern bool prompter_tokenize(Prompter *prompter, Slice text, InferError *err);
+/* The same for text that goes on from other tokens.  "trusted" is for all of it. */
+extern bool prompter_continue(Prompter *prompter, Slice text, bool trusted, InferError *err);
 /* The same for a text that must fit the context, after the token that the model begins with. */
 extern bool prompter_encode_plain(Prompter *prompter, Slice text, InferError *err);
 
@@ -48,6 +52,9 @@ extern bool prompter_start(Prompter *prompter, Conversation *conversation,
  */
 extern bool prompter_encode(Prompter *prompter, Conversation *conversation, int least_room,
 							int wanted_room, InferError *err);
+
+/* Would the tokenizer put a space before the answer to the tokens that prompter_encode() left? */
+extern bool prompter_expects_space(const Prompter *prompter, const Conversation *conversation);
 
 /* make_job.c: for a request of a kind that runs the model. */
 extern Job *prompter_make_job(Prompter *prompter, const WireRequest *request, InferError *err);
@@ -76,7 +83,7 @@ prompter_source(const Prompter *prompter, const WireRequest *request)
 {
 	TokenRun prompt = prompter_run(prompter);
 
-	return (JobSource){request, prompter->info->tokenizer, prompt.tokens, prompt.count};
+	return (JobSource){request, prompter->info->tokenizer, prompt.tokens, .nprompt = prompt.count};
 }
 
 #endif

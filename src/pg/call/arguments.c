@@ -196,6 +196,7 @@ check_combination(const WireRequest *request)
 	forbid_both(raw && messages, "raw", "messages");
 	forbid_both(raw && request->fields[WIRE_SYSTEM_PROMPT].data != NULL, "raw", "system_prompt");
 	forbid_both(raw && request->fields[WIRE_EXAMPLES].data != NULL, "raw", "examples");
+	forbid_both(raw && request->params.thought_tokens > 0, "raw", "thinking");
 	forbid_both(schema && regex, "regex", "schema");
 	forbid_both(stop && (schema || regex), "stop", schema ? "schema" : "regex");
 	forbid_both(endless && (schema || regex), "ignore_eos", schema ? "schema" : "regex");
@@ -224,6 +225,8 @@ arguments_check(const Arguments *arguments, bool gives_document)
 	require_applicable(verbatim_is_on(&arguments->verbatim), gives_document, "verbatim");
 	require_applicable(request->fields[WIRE_REGEX].data != NULL,
 					   !wire_kind_chooses(kind) && kind != WIRE_EMBED, "regex");
+	require_applicable(request->params.thought_tokens > 0,
+					   wire_kind_generates(kind) || kind == WIRE_RENDER, "thinking");
 	require_applicable((request->params.flags & WIRE_RAW) != 0,
 					   kind == WIRE_GENERATE || kind == WIRE_RENDER, "raw");
 	if (arguments->shape != NULL)

@@ -9,6 +9,8 @@
 #ifndef INFER_JINJA_CONTEXT_H
 #define INFER_JINJA_CONTEXT_H
 
+#include <time.h>
+
 #include "base/arena.h"
 
 /* Work is counted in bytes touched.  Visiting a node or an item counts as this many. */
@@ -23,6 +25,7 @@ typedef struct Context
 	int depth_left;
 	size_t work_left;
 	size_t memory_left;
+	struct tm today;
 	struct Binding *spare_bindings; /* from scopes that have ended */
 } Context;
 

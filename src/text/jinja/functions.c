@@ -80,15 +80,10 @@ function_raise_exception(Context *cx, const Call *call)
 	return UNDEFINED;
 }
 
-/*
- * It is always the day that Llama 3.1's template has written in it, since a clock would change
- * answers at midnight.  Conversions that could depend on the time zone are refused.
- */
+/* Conversions that could depend on the time zone are refused. */
 static Value
 function_strftime_now(Context *cx, const Call *call)
 {
-	static const struct tm day = {
-		.tm_year = 2024 - 1900, .tm_mon = 6, .tm_mday = 26, .tm_wday = 5, .tm_yday = 207};
 	Slice given = value_expect_text(cx, call->args[0]).bytes;
 	char format[MAX_DATE_FORMAT + 1] = {0};
 	char date[MAX_DATE_FORMAT * 16];
@@ -105,7 +100,8 @@ function_strftime_now(Context *cx, const Call *call)
 	}
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
-	text_append_copy(cx, &text, (Slice){date, strftime(date, sizeof date, format, &day)}, false);
+	text_append_copy(cx, &text, (Slice){date, strftime(date, sizeof date, format, &cx->today)},
+					 false);
 #pragma GCC diagnostic pop
 	return value_string(text);
 }

@@ -90,14 +90,15 @@ def timed_query(
     """One plain query over a table of bodies, with nothing cached when it starts."""
     restart_engine(cluster)
     with connect(cluster, 1) as (connection,):
-        connection.execute("CREATE TEMPORARY TABLE input (body text)")
-        connection.execute("INSERT INTO input SELECT unnest(%s::text[])", (bodies,))
+        connection.execute("CREATE TEMPORARY TABLE input (id serial, body text)")
+        connection.execute("INSERT INTO input (body) SELECT unnest(%s::text[])", (bodies,))
         before = token_counts(connection)
         start = time.perf_counter()
-        rows = connection.execute(f"SELECT {expression} FROM input", arguments).fetchall()
+        rows = connection.execute(f"SELECT id, {expression} FROM input", arguments).fetchall()
         seconds = time.perf_counter() - start
         used = [now - then for now, then in zip(token_counts(connection), before, strict=True)]
-    return [answer for (answer,) in rows], throughput(len(rows), seconds, *used)
+    # A short row may have been stored in an earlier page.
+    return [answer for _, answer in sorted(rows)], throughput(len(rows), seconds, *used)
 
 
 def select(cluster: Cluster, task: Task, rows: int) -> Figures:

@@ -16,7 +16,13 @@ need_peer
 [[ $* == *avx2* ]] && need_avx2_peer
 need_test_models
 need_models 360M q8_0 q4_0
-[[ $* == *1.7b-* ]] && need_models 1.7B q8_0
+for word; do
+	case $word in
+		*.gguf) ;;
+		1.7b-q8_0 | 1.7b-q4_0) need_models 1.7B "${word#*-}" ;;
+		1.7b-*) need_recipe 1.7B "${word#*-}" ;;
+	esac
+done
 export INFER_BENCH_MODELS=$MODELS INFER_ENGINE=$PWD/build/infer-engine INFER_CACHE=$CACHE
 export DATA_DIR=${DATA_DIR:-../shared/data}
 exec "$PYTHON" test/bench/bench.py "$@"

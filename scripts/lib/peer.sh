@@ -43,3 +43,30 @@ need_avx2_peer() {
 	export LLAMA_CPP_AVX2=$PEER/build-avx2/bin
 	locked peer build_peer avx2 ggml-cpu -DGGML_NATIVE=OFF -DGGML_{SSE42,AVX,AVX2,BMI2,F16C,FMA}=ON
 }
+
+quantize_with_peer() {
+	local size=$1 recipe=$2 file=$3 exact=$3.f16
+
+	[[ -e $file ]] && return
+	say "quantizing SmolLM2-$size-Instruct to $recipe, which takes minutes; the log is $file.log"
+	mkdir -p "${file%/*}"
+	build/infer-engine import --quantize f16 --output "$exact" "$MODELS/SmolLM2-$size-Instruct" \
+		>/dev/null
+	if ! "$LLAMA_CPP_BIN/llama-quantize" "$exact" "$file.part" "$recipe" "${JOBS:-$(nproc)}" \
+		>"$file.log" 2>&1; then
+		rm -f "$exact" "$file.part"
+		die "llama-quantize could not make $recipe; see $file.log"
+	fi
+	rm "$exact"
+	mv "$file.part" "$file"
+}
+
+# need_recipe SIZE RECIPE: adds a file such as 1.7b-q4_k_m.gguf to MODELS, made from our F16 by
+# llama-quantize.  That is slow, so the file outlives changes to the importer.  Follows need_peer.
+need_recipe() {
+	local file=$PEER/models-$PEER_VERSION/${1,,}-$2.gguf
+
+	need_models "$1"
+	locked recipes quantize_with_peer "$1" "$2" "$file"
+	ln -sf "$file" "$MODELS"
+}

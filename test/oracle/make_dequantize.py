@@ -1,4 +1,4 @@
-"""Writes test/fixtures/dequantize.json: random blocks of each type, and the gguf package's floats."""
+"""Writes test/fixtures/dequantize.json: random blocks of each type, and gguf's floats for them."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,8 @@ import gguf
 import numpy
 
 FIXTURE = Path("test/fixtures/dequantize.json")
-QUANTIZED = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS".split()
+QUANTIZED = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0"]
+QUANTIZED += ["Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS"]
 BLOCKS = {"F16": 32, "BF16": 32} | dict.fromkeys(QUANTIZED, 2)
 
 

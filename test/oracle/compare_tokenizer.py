@@ -24,6 +24,7 @@ CONTEXTS = ["{0}'s a{0}b", "  {0}1{0}  {0}", "!{0}.\n\n{0}'{0}"]
 FRAGMENTS = [*" \t\r\n'sStTaZ019.!<|>\x04\xa0\u3000\u0301é²Ⅷ中😀ſ", "'ll", "<|im_end|>", "the"]
 FRAGMENTS += [*"/É\u2581İ", "<s>", "[SEP]", "##"]
 CHARACTERS_PER_TEXT = 64
+SEPARATOR = "\n__ggml_vocab_test__\n"
 UNSUPPORTED = {f"ggml-vocab-{name}" for name in ("deepseek-coder", "deepseek-llm", "falcon")}
 
 
@@ -75,7 +76,7 @@ def corpora(contexts: list[str]) -> Iterator[tuple[str, list[str]]]:
 def compare_vocabulary(inputs: Path) -> bool:
     """Check one of llama.cpp's ggml-vocab-*.gguf files against the ids stored beside it."""
     model = inputs.with_suffix("")
-    texts = inputs.read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    texts = inputs.read_bytes().decode().removesuffix(SEPARATOR).split(SEPARATOR)
     lines = inputs.with_suffix(".out").read_text().splitlines()
     try:
         ours = our_ids(model, texts)

@@ -46,7 +46,13 @@ def convert_with_llama_cpp(folder: Path, file: Path) -> None:
         for name in [name for name in sys.modules if name.partition(".")[0] == "gguf"]:
             del sys.modules[name]
     logging.disable(logging.WARNING)
-    with mock.patch.object(sys, "argv", arguments), contextlib.redirect_stderr(io.StringIO()):
+    # AutoTokenizer would give a borrowed vocabulary the splitting rule of the model's family.
+    as_written = transformers.PreTrainedTokenizerFast.from_pretrained
+    with (
+        mock.patch.object(sys, "argv", arguments),
+        mock.patch.object(transformers.AutoTokenizer, "from_pretrained", as_written),
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
         runpy.run_path(str(source / "convert_hf_to_gguf.py"), run_name="__main__")
 
 

@@ -152,8 +152,7 @@ labels_follow_their_lead_in_and_end_the_turn(void **state)
 	request.params.kind = WIRE_CLASSIFY;
 	request.fields[WIRE_LABELS] = slice_of("[\"the\"]");
 	script_start(script, &request);
-	assert_true(
-		slice_ends_with(slice_of(script_spell(script)), slice_of("<|end|> a: The best label is:")));
+	assert_true(slice_ends_with(slice_of(script_spell(script)), slice_of("<|end|> a: Label:")));
 	tree = (const LabelTree *) script->prompter.label_cache.entries[0].set;
 	assert_int_equal(tree->nnodes, 3);
 	assert_int_equal(tree->tokens[1], script_token(script, " the"));

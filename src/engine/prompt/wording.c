@@ -40,13 +40,14 @@ word_classification(Wording *wording, const WireRequest *request, const Labels *
 	add_line(system, slice_of("Classify the text. The labels are:"));
 	for (int i = 0; i < labels->count; i++)
 	{
-		phrase_say(system, "\n");
+		phrase_say(system, "\n- ");
 		label_describe(&labels->items[i], system);
 	}
-	wording->after = slice_of("\nWhich label fits best?");
-	wording->lead_in = slice_of("The best label is:");
+	wording->before = slice_of("Text: ");
+	wording->lead_in = slice_of("Label:");
 	wording->ends_label = true;
 	wording->baselines[0] = slice_of(NO_INPUT);
+	wording->baselines[1] = slice_of("");
 }
 
 static bool

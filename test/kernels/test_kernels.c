@@ -221,9 +221,10 @@ typedef struct Case
 	}
 
 static const Case cases[] = {
-	CASE(quantize),	 CASE(product),		 CASE(add),		   CASE(scale),	  CASE(rms_norm),
-	CASE(center), CASE(activate), CASE(soft_cap), CASE(rotate),		 CASE(narrow),	   CASE(widen),	  CASE(attend),
-	CASE(argmax),	 CASE(total_weight), CASE(keep_above), CASE(perturb),
+	CASE(quantize), CASE(product),		CASE(add),		  CASE(scale),
+	CASE(rms_norm), CASE(center),		CASE(activate),	  CASE(soft_cap),
+	CASE(rotate),	CASE(narrow),		CASE(widen),	  CASE(attend),
+	CASE(argmax),	CASE(total_weight), CASE(keep_above), CASE(perturb),
 };
 
 static void

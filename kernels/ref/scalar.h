@@ -34,7 +34,7 @@ static const float log2_terms[7] = {0.171624364f, -0.269320144f, 0.295699547f, -
 static const float silu_terms[1] = {-LOG2E_FLOAT};
 static const float gelu_tanh_terms[2] = {-0.10294324f, -2.3022082f};
 static const float gelu_terms[6] = {1.29534499e-07f, -7.11767962e-06f, 0.000127271996f,
-									0.000202139432f, -0.104981445f, -2.30215192f};
+									0.000202139432f, -0.104981445f,	   -2.30215192f};
 /* From here on a GELU is x or 0 to the last bit that counts, and the fit would turn back. */
 #define GELU_MAX_SQUARE 36.0f
 

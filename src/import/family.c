@@ -8,9 +8,18 @@
 
 #include "model/architecture.h"
 
-#define NORM(source, target) {source, target, EXTENT_NONE, EXTENT_WIDTH, KIND_PLAIN}
-#define EMBEDDING(source) {source, "token_embd", EXTENT_VOCABULARY, EXTENT_WIDTH, KIND_EMBEDDING}
-#define HEAD {"lm_head", "output", EXTENT_VOCABULARY, EXTENT_WIDTH, KIND_HEAD}
+#define NORM(source, target) \
+	{ \
+		source, target, EXTENT_NONE, EXTENT_WIDTH, KIND_PLAIN \
+	}
+#define EMBEDDING(source) \
+	{ \
+		source, "token_embd", EXTENT_VOCABULARY, EXTENT_WIDTH, KIND_EMBEDDING \
+	}
+#define HEAD \
+	{ \
+		"lm_head", "output", EXTENT_VOCABULARY, EXTENT_WIDTH, KIND_HEAD \
+	}
 #define JSON(...) #__VA_ARGS__
 
 static const TensorRule llama_outer[] = {

@@ -10,9 +10,10 @@
 
 /* We run a model only if each of these, where its family has it, is as its default has it. */
 static const char *const fixed_settings[] = {
-	"add_cross_attention", "attn_logit_softcapping", "is_decoder",
-	"position_embedding_type", "qk_layernorm", "scale_attn_by_inverse_layer_idx",
-	"scale_attn_weights", "use_bidirectional_attention",
+	"add_cross_attention", "attn_logit_softcapping",
+	"is_decoder",		   "position_embedding_type",
+	"qk_layernorm",		   "scale_attn_by_inverse_layer_idx",
+	"scale_attn_weights",  "use_bidirectional_attention",
 };
 
 static const char *const copied_settings[][2] = {
@@ -55,7 +56,8 @@ read_scale_block(HfConfig *config, const Json *block, InferError *err)
 
 		if (!json_is(block, JSON_ARRAY) || block->count != COUNT_OF(config->scale_block) ||
 			!json_to_int(&block->items[i], &size) || size < 1 || size > MAX_SETTING)
-			return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not two sizes.", block->key.data);
+			return folder_invalid(err, CONFIG_FILE, "Its \"%s\" is not two sizes.",
+								  block->key.data);
 		config->scale_block[i] = (int) size;
 	}
 	return true;
@@ -69,14 +71,15 @@ read_quantization(HfConfig *config, const Settings *settings, const Json *quanti
 	const Json *groups = json_get(quantization, "config_groups");
 	const Json *group = json_is(groups, JSON_OBJECT) && groups->count > 0 ? groups->items : NULL;
 
-	if (quantization == NULL || json_is_string(method, "fp8") || json_is_string(method, "fbgemm_fp8"))
+	if (quantization == NULL || json_is_string(method, "fp8") ||
+		json_is_string(method, "fbgemm_fp8"))
 		return read_scale_block(config, folder_setting(quantization, "weight_block_size"),
 								settings->err);
 	if (json_is_string(method, "compressed-tensors") &&
 		json_is_string(json_get(json_get(group, "weights"), "type"), "float") &&
 		!json_is_string(json_get(quantization, "format"), "nvfp4-pack-quantized"))
-		return read_scale_block(config, folder_setting(json_get(group, "weights"), "block_structure"),
-								settings->err);
+		return read_scale_block(
+			config, folder_setting(json_get(group, "weights"), "block_structure"), settings->err);
 	setting_unsupported(settings, "quantization method", method);
 	return infer_hint(settings->err,
 					  "Use the model's unquantized or FP8 weights, or a GGUF file of it.");
@@ -92,8 +95,9 @@ read_heads(HfConfig *config, const Settings *settings)
 					   &config->head_size))
 		return false;
 	return config->nheads % config->nkv_heads == 0 ||
-		   folder_invalid(settings->err, CONFIG_FILE, "Its %d heads cannot share %d key-value heads.",
-						  config->nheads, config->nkv_heads);
+		   folder_invalid(settings->err, CONFIG_FILE,
+						  "Its %d heads cannot share %d key-value heads.", config->nheads,
+						  config->nkv_heads);
 }
 
 static bool

@@ -10,14 +10,10 @@
 
 /* Llama's name for a setting, and another family's. */
 static const char *const spellings[][2] = {
-	{"num_hidden_layers", "n_layer"},
-	{"hidden_size", "n_embd"},
-	{"intermediate_size", "n_inner"},
-	{"num_attention_heads", "n_head"},
-	{"max_position_embeddings", "n_positions"},
-	{"hidden_act", "activation_function"},
-	{"hidden_act", "hidden_activation"},
-	{"rms_norm_eps", "layer_norm_eps"},
+	{"num_hidden_layers", "n_layer"},			{"hidden_size", "n_embd"},
+	{"intermediate_size", "n_inner"},			{"num_attention_heads", "n_head"},
+	{"max_position_embeddings", "n_positions"}, {"hidden_act", "activation_function"},
+	{"hidden_act", "hidden_activation"},		{"rms_norm_eps", "layer_norm_eps"},
 	{"rms_norm_eps", "layer_norm_epsilon"},
 };
 
@@ -74,7 +70,9 @@ setting_real(const Settings *settings, const char *key, double fallback, double 
 bool
 setting_unsupported(const Settings *settings, const char *what, const Json *value)
 {
-	const char *text = json_is(value, JSON_TRUE) ? "true" : json_is(value, JSON_FALSE) ? "false" : "?";
+	const char *text = json_is(value, JSON_TRUE)	? "true"
+					   : json_is(value, JSON_FALSE) ? "false"
+													: "?";
 
 	if (json_is(value, JSON_STRING) || json_is(value, JSON_NUMBER))
 		text = value->text.data;

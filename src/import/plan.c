@@ -69,7 +69,8 @@ find_source(const Planner *planner, const TensorRule *rule, const char *suffix)
 
 	if (source != NULL || rule->rows != EXTENT_NONE)
 		return source;
-	return find_named(planner, prefix, rule->source, strcmp(suffix, "bias") == 0 ? "beta" : "gamma");
+	return find_named(planner, prefix, rule->source,
+					  strcmp(suffix, "bias") == 0 ? "beta" : "gamma");
 }
 
 static TensorType
@@ -123,7 +124,8 @@ find_scale_block(const Planner *planner, PlannedTensor *tensor)
 
 	tensor->block_rows = count == 1 ? tensor->rows : 1;
 	tensor->block_columns = tensor->columns;
-	if (count == 1 || (stated[0] == 0 && count == tensor->rows && MIN_OF(scales->rows, scales->columns) == 1))
+	if (count == 1 ||
+		(stated[0] == 0 && count == tensor->rows && MIN_OF(scales->rows, scales->columns) == 1))
 		return true;
 	if (stated[0] == 0)
 		return check_shape(scales, tensor->rows, 1, planner->err);
@@ -146,7 +148,8 @@ add_scales(const Planner *planner, const TensorRule *rule, PlannedTensor *tensor
 				   SLICE_ARGS(tensor->source->name));
 		return infer_hint(planner->err, "Use the model's unquantized weights.");
 	}
-	if (scales == NULL && (scales = find_named(planner, prefix, rule->source, "weight_scale")) == NULL)
+	if (scales == NULL &&
+		(scales = find_named(planner, prefix, rule->source, "weight_scale")) == NULL)
 		return missing(planner, rule, "weight_scale");
 	scales->used = true;
 	tensor->scales = scales;
@@ -255,8 +258,13 @@ contains_any(Slice name, const char *const *parts)
 static bool
 is_needless(const Family *family, Slice name)
 {
-	static const char *const parts[] = {
-		".rotary_emb.inv_freq", ".input_scale", ".activation_scale", ".k_scale", ".v_scale", ".kv_scale", NULL};
+	static const char *const parts[] = {".rotary_emb.inv_freq",
+										".input_scale",
+										".activation_scale",
+										".k_scale",
+										".v_scale",
+										".kv_scale",
+										NULL};
 
 	return contains_any(name, parts) || contains_any(name, family->unused);
 }
@@ -295,7 +303,8 @@ plan_tensors(Plan *plan, const HfConfig *config, const Quantization *quantizatio
 		return false;
 	for (int layer = 0; layer < config->nlayers; layer++)
 	{
-		infer_set_text(planner.source_prefix, sizeof planner.source_prefix, "%s%s.%d.", planner.body, family->layers, layer);
+		infer_set_text(planner.source_prefix, sizeof planner.source_prefix, "%s%s.%d.",
+					   planner.body, family->layers, layer);
 		infer_set_text(planner.target_prefix, sizeof planner.target_prefix, "blk.%d.", layer);
 		for (const TensorRule *const *rules = family->layer_tensors; *rules != NULL; rules++)
 			if (!add_tensors(&planner, *rules))

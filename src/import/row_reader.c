@@ -39,11 +39,13 @@ read_transposed(RowReader *reader, InferError *err)
 
 	for (uint64_t column = 0; column < source->rows; column++)
 	{
-		if (!file_read(source->file, source->offset + (column * source->columns + reader->first) * size,
-					   piece, reader->count * size, err))
+		if (!file_read(source->file,
+					   source->offset + (column * source->columns + reader->first) * size, piece,
+					   reader->count * size, err))
 			return false;
 		for (uint64_t row = 0; row < reader->count; row++)
-			memcpy(reader->input.data + (row * source->rows + column) * size, piece + row * size, size);
+			memcpy(reader->input.data + (row * source->rows + column) * size, piece + row * size,
+				   size);
 	}
 	return true;
 }
@@ -84,8 +86,9 @@ static void
 apply_scales(const RowReader *reader, uint64_t row, float *floats)
 {
 	const PlannedTensor *tensor = reader->tensor;
-	const float *scale = (const float *) reader->scales.data +
-						 row / tensor->block_rows * DIVIDE_UP(tensor->columns, tensor->block_columns);
+	const float *scale =
+		(const float *) reader->scales.data +
+		row / tensor->block_rows * DIVIDE_UP(tensor->columns, tensor->block_columns);
 
 	for (uint64_t first = 0; first < tensor->columns; first += tensor->block_columns, scale++)
 		for (uint64_t i = first; i < MIN_OF(first + tensor->block_columns, tensor->columns); i++)
@@ -102,8 +105,8 @@ row_reader_get(RowReader *reader, uint64_t row, InferError *err)
 	if (row == reader->first + reader->count && !read_batch(reader, err))
 		return NULL;
 	row = source_row(tensor, row);
-	dtype->widen(reader->input.data + (row - reader->first) * tensor->columns * dtype->bytes, floats,
-				 tensor->columns);
+	dtype->widen(reader->input.data + (row - reader->first) * tensor->columns * dtype->bytes,
+				 floats, tensor->columns);
 	if (tensor->scales != NULL)
 		apply_scales(reader, row, floats);
 	for (uint64_t i = 0; tensor->add_one && i < tensor->columns; i++)

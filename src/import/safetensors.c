@@ -62,8 +62,7 @@ read_shape(const Json *shape, Safetensor *tensor)
 			!read_size(&shape->items[i], &tensor->columns))
 			return false;
 	return !__builtin_mul_overflow(tensor->rows, tensor->columns, &tensor->bytes) &&
-		   !__builtin_mul_overflow(tensor->bytes, tensor->dtype->bytes,
-								   &tensor->bytes);
+		   !__builtin_mul_overflow(tensor->bytes, tensor->dtype->bytes, &tensor->bytes);
 }
 
 static bool

@@ -22,6 +22,7 @@ typedef enum NormPlacement
 } NormPlacement;
 
 /* The zero of each field is llama's way. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): fields are grouped by meaning */
 typedef struct Architecture
 {
 	const char *name; /* general.architecture, and the prefix of its keys */
@@ -37,14 +38,15 @@ typedef struct Architecture
 
 	bool learned_positions; /* a table in place of RoPE */
 	RopeStyle rope_style;
-	float rope_base;	   /* 0 for the usual 10,000 */
-	float local_rope_base; /* if set, layers with a sliding window have it, and no scaling */
+	float rope_base;		 /* 0 for the usual 10,000 */
+	float local_rope_base;	 /* if set, layers with a sliding window have it, and no scaling */
 	const char *rope_switch; /* if set, a key that turns RoPE off by being false */
-	int no_rope_period;	   /* if set, the last of each so many layers has no RoPE */
-	int global_period;	   /* if set, the last of each so many layers has no sliding window */
+	int no_rope_period;		 /* if set, the last of each so many layers has no RoPE */
+	int global_period;		 /* if set, the last of each so many layers has no sliding window */
 
 	bool scales_embedding; /* by the root of the width */
-	/* A model of so many layers divides scores by the root of width / heads, not of a head's size. */
+	/* A model of so many layers divides scores by the root of width / heads, not of a head's size.
+	 */
 	int layers_scaled_by_width;
 } Architecture;
 

@@ -274,8 +274,7 @@ read_tables(Gguf *gguf, InferError *err)
 		if (!read_tensor(&reader, &gguf->tensors[i]))
 			return false;
 	return sort_by_name(gguf->values, gguf->nvalues, sizeof(GgufValue), err) &&
-		   gguf_sort_tensors(gguf, err) &&
-		   locate_tensors(gguf, reader.next - gguf->file.data, err);
+		   gguf_sort_tensors(gguf, err) && locate_tensors(gguf, reader.next - gguf->file.data, err);
 }
 
 bool

@@ -101,8 +101,8 @@ take_tensors(Gguf *first, Gguf *part, InferError *err)
 		return false;
 	first->more = more;
 	/* One spare, since a part may have none. */
-	tensors =
-		infer_realloc(first->tensors, first->ntensors + part->ntensors + 1, sizeof(GgufTensor), err);
+	tensors = infer_realloc(first->tensors, first->ntensors + part->ntensors + 1,
+							sizeof(GgufTensor), err);
 	if (tensors == NULL)
 		return false;
 	first->tensors = tensors;

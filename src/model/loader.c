@@ -17,7 +17,8 @@ loader_find(Loader *loader, const char *stem, const char *suffix)
 	if (loader->layer == OUTSIDE_LAYERS)
 		(void) snprintf(loader->name, sizeof loader->name, "%s.%s", stem, suffix);
 	else
-		(void) snprintf(loader->name, sizeof loader->name, "blk.%d.%s.%s", loader->layer, stem, suffix);
+		(void) snprintf(loader->name, sizeof loader->name, "blk.%d.%s.%s", loader->layer, stem,
+						suffix);
 	return gguf_find_tensor(loader->gguf, loader->name);
 }
 

@@ -78,7 +78,8 @@ load_feed_forward(Loader *loader, Layer *layer)
 		return load_linear(loader, "ffn_up", width, 2 * ffn_width, &layer->up) &&
 			   loader_split(loader, &layer->up, ffn_width, &layer->gate);
 	return load_linear(loader, "ffn_up", width, ffn_width, &layer->up) &&
-		   (architecture->ungated || load_linear(loader, "ffn_gate", width, ffn_width, &layer->gate));
+		   (architecture->ungated ||
+			load_linear(loader, "ffn_gate", width, ffn_width, &layer->gate));
 }
 
 static bool

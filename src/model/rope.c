@@ -39,7 +39,8 @@ make_turns(Loader *loader, RopeKind kind, const char *stem, const double **out)
 	const ModelConfig *config = &loader->model->config;
 	int npairs = config->rope_size / 2;
 	double *turns = arena_alloc(&loader->model->arena, npairs, sizeof(double), loader->err);
-	double log_base = portable_log2(kind == ROPE_LOCAL ? config->rope.local_base : config->rope.base);
+	double log_base =
+		portable_log2(kind == ROPE_LOCAL ? config->rope.local_base : config->rope.base);
 	const float *divisors = NULL;
 
 	if (turns == NULL || (stem != NULL && !load_vector(loader, stem, "weight", npairs, &divisors)))

@@ -122,7 +122,12 @@ CASES = {
             "mm_tokens_per_image": 1,
             "text_config": GEMMA | {"sliding_window_pattern": 2, "query_pre_attn_scalar": 32},
             "vision_config": {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 0}
-            | {"num_attention_heads": 1, "image_size": 2, "patch_size": 2, "vision_use_head": False},
+            | {
+                "num_attention_heads": 1,
+                "image_size": 2,
+                "patch_size": 2,
+                "vision_use_head": False,
+            },
         },
         unrecorded={"sliding_window_pattern": 6},
     ),
@@ -201,7 +206,11 @@ def with_fp8(tensor: Tensor, scaled: str) -> list[Tensor]:
 
 def quantization_config(scaled: str) -> dict[str, Any]:
     if scaled == "block":
-        return {"quant_method": "fp8", "activation_scheme": "dynamic", "weight_block_size": FP8_BLOCK}
+        return {
+            "quant_method": "fp8",
+            "activation_scheme": "dynamic",
+            "weight_block_size": FP8_BLOCK,
+        }
     strategy = "channel" if scaled == "row" else "tensor"
     weights = {"type": "float", "num_bits": 8, "strategy": strategy}
     return {

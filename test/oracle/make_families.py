@@ -43,7 +43,9 @@ def main() -> None:
     lines = []
     for name, case in CASES.items():
         with tempfile.TemporaryDirectory() as scratch:
-            lines.append(f'"{name}":' + json.dumps(entry(case, Path(scratch)), separators=(",", ":")))
+            lines.append(
+                f'"{name}":' + json.dumps(entry(case, Path(scratch)), separators=(",", ":"))
+            )
     Path("test/fixtures/families.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

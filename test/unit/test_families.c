@@ -99,8 +99,8 @@ typedef struct Victim
 	X(key_norm, SET(layer->key_norm.weights, NULL)) \
 	X(attention_post_norm, SET(layer->attention_post_norm.weights, NULL)) \
 	X(ffn_post_norm, SET(layer->ffn_post_norm.weights, NULL)) \
-	X(shared_norm, SET_IF(!layer->ffn_norm.weights, layer->ffn_norm.weights, \
-						  layer->attention_norm.weights), \
+	X(shared_norm, \
+	  SET_IF(!layer->ffn_norm.weights, layer->ffn_norm.weights, layer->attention_norm.weights), \
 	  layer->ffn_norm.bias = layer->attention_norm.bias, \
 	  v->changed &= v->architecture.norms == NORMS_SHARED) \
 	X(stream_norms, \
@@ -112,15 +112,15 @@ typedef struct Victim
 	X(edge_of_window, SET_IF(layer->window > 0, layer->window, v->config->window + 1)) \
 	X(global_layers, SET(layer->window, v->config->window)) \
 	X(rope, SET(layer->rope, ROPE_NONE)) \
-	X(layers_without_rope, SET_IF(v->config->rope_size > 0 && layer->rope == ROPE_NONE, \
-								  layer->rope, ROPE_GLOBAL)) \
+	X(layers_without_rope, \
+	  SET_IF(v->config->rope_size > 0 && layer->rope == ROPE_NONE, layer->rope, ROPE_GLOBAL)) \
 	X(local_rope, SET_IF(layer->rope == ROPE_LOCAL, layer->rope, ROPE_GLOBAL)) \
 	X(rope_of_halves, SET(v->architecture.rope_style, ROPE_ADJACENT)) \
 	X(rope_scaling, SET_IF(is_scaled(v), v->model->ropes[ROPE_GLOBAL].turns, v->plain_turns)) \
 	X(rope_magnitude, SET_IF(layer->rope != ROPE_NONE, v->model->ropes[ROPE_GLOBAL].magnitude, 1)) \
-	X(long_table, SET_IF(v->model->ropes[ROPE_GLOBAL].short_turns != NULL, \
-						 v->model->ropes[ROPE_GLOBAL].turns, \
-						 v->model->ropes[ROPE_GLOBAL].short_turns)) \
+	X(long_table, \
+	  SET_IF(v->model->ropes[ROPE_GLOBAL].short_turns != NULL, v->model->ropes[ROPE_GLOBAL].turns, \
+			 v->model->ropes[ROPE_GLOBAL].short_turns)) \
 	X(positions, SET(v->model->embedding.positions.data, NULL)) \
 	X(segments, SET(v->model->embedding.segments.data, NULL)) \
 	X(score_scale, SET_IF(fabs(v->config->score_divisor - sqrt(v->config->head_size)) > 1e-3, \
@@ -192,7 +192,8 @@ families_match_transformers(void **state)
 	const Json *fixtures = family_fixtures();
 	bool tested[COUNT_OF(features)] = {0};
 
-	for (const Json *fixture = fixtures->items; fixture < fixtures->items + fixtures->count; fixture++)
+	for (const Json *fixture = fixtures->items; fixture < fixtures->items + fixtures->count;
+		 fixture++)
 	{
 		Gguf gguf;
 		Model model;

@@ -60,7 +60,8 @@ add_rows(Run *run, int sequence, int count)
 		if (picked && !config->is_for_embedding)
 			batch->picks[batch->npicks++] = (Pick){.row = batch->nrows};
 		else if (at % 5 == 1 || config->is_for_embedding)
-			batch->picks[batch->npicks++] = (Pick){.row = batch->nrows, .state = run->sums[sequence]};
+			batch->picks[batch->npicks++] =
+				(Pick){.row = batch->nrows, .state = run->sums[sequence]};
 		batch->rows[batch->nrows++] = runner_row(&run->runner, sequence, token, at);
 	}
 }
@@ -89,8 +90,8 @@ run_step(Run *run, const Setting *setting)
 		const float *logits = pick->state == NULL ? backend->ops->logits(backend, nlogits++) : NULL;
 
 		if (logits != NULL && batch->rows[pick->row].pages[KV_STORED] == run->runner.pages[0])
-			assert_true(
-				buffer_append(&run->logits, logits, model->config.vocabulary * sizeof(float), &err));
+			assert_true(buffer_append(&run->logits, logits,
+									  model->config.vocabulary * sizeof(float), &err));
 	}
 }
 
@@ -107,8 +108,8 @@ compute_logits(const Subject *subject, Setting setting)
 	while (run.computed[0] < subject->ntokens)
 		run_step(&run, &setting);
 	runner_close(&run.runner);
-	assert_true(buffer_append(&run.logits, run.sums[0], subject->model->config.width * sizeof(float),
-							  &err));
+	assert_true(buffer_append(&run.logits, run.sums[0],
+							  subject->model->config.width * sizeof(float), &err));
 	return run.logits;
 }
 

@@ -35,8 +35,7 @@ opens(const ScratchFolder *scratch, InferError *err)
 	{
 		const Safetensor *tensor = &set.tensors[i];
 
-		assert_int_equal(tensor->bytes,
-						 tensor->rows * tensor->columns * tensor->dtype->bytes);
+		assert_int_equal(tensor->bytes, tensor->rows * tensor->columns * tensor->dtype->bytes);
 		assert_true(tensor->offset + tensor->bytes <= tensor->file->size);
 	}
 	safetensors_close(&set);
@@ -66,7 +65,8 @@ reads_a_sound_file(void **state)
 	assert_true(safetensors_open(&set, &folder, &err));
 	assert_int_equal(set.count, 3);
 	assert_non_null(tensor = safetensors_find(&set, "z"));
-	assert_true(tensor->dtype == dtype_named(slice_of("BF16")) && tensor->rows == 3 && tensor->columns == 2);
+	assert_true(tensor->dtype == dtype_named(slice_of("BF16")) && tensor->rows == 3 &&
+				tensor->columns == 2);
 	assert_non_null(tensor = safetensors_find(&set, "b"));
 	assert_int_equal(tensor->offset, 8 + strlen(sound) + 12);
 	assert_null(safetensors_find(&set, "__metadata__"));

@@ -27,7 +27,7 @@ typedef struct Band
 	int kv_head;
 	int first;
 	int end;
-	int group; /* query heads in each row */
+	int group;		/* query heads in each row */
 	int first_page; /* that any of its rows sees */
 	int end_page;
 } Band;
@@ -118,8 +118,9 @@ norm_and_rotate(const Band *band, int row, const Norm *norm, float *head)
 		cpu->kernels.rms_norm(head, norm->weights, padded(config->head_size), config->head_size,
 							  config->norm_epsilon, head);
 	if (rope != ROPE_NONE)
-		cpu->kernels.rotate[config->architecture->rope_style](
-			head, row_at(cpu->cosines[rope], row), row_at(cpu->sines[rope], row), config->rope_size);
+		cpu->kernels.rotate[config->architecture->rope_style](head, row_at(cpu->cosines[rope], row),
+															  row_at(cpu->sines[rope], row),
+															  config->rope_size);
 }
 
 /* A quantized tier is made from the halves too, so a position has one value for each type. */

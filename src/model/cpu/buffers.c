@@ -130,7 +130,8 @@ cpu_allocate_buffers(Cpu *cpu, const Model *model, InferError *err)
 	Carver carver = {0};
 
 	note_types(cpu, model);
-	cpu->backend.max_rows = model->config.architecture->is_encoder ? BATCH_CAPACITY : BATCH_MAX_ROWS;
+	cpu->backend.max_rows =
+		model->config.architecture->is_encoder ? BATCH_CAPACITY : BATCH_MAX_ROWS;
 	cpu->backend.max_picks = MIN_OF(MAX_OF(affordable, MIN_PICKS), cpu->backend.max_rows);
 	carve_all(&carver, cpu);
 	cpu->buffers = infer_alloc_aligned(1, carver.used, err);

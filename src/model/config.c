@@ -30,10 +30,33 @@ full_key(KeyReader *reader, const char *suffix)
 	return reader->key;
 }
 
+/* For the key that was read last. */
+static bool
+unsupported(KeyReader *reader, const char *what)
+{
+	infer_fail(reader->err, INFER_ERR_UNSUPPORTED, "%s is not supported in a %s model", what,
+			   reader->prefix);
+	infer_detail(reader->err, "Key \"%s\" asks for it.", reader->key);
+	return infer_hint(reader->err, "Use a model of that architecture with no additions.");
+}
+
+/* Some converters list a size for each layer, even if all are the same. */
 static bool
 optional_count(KeyReader *reader, const char *suffix, int max, int *out)
 {
-	return gguf_get_int(reader->gguf, full_key(reader, suffix), 1, max, out, reader->err);
+	const GgufValue *value = gguf_find(reader->gguf, full_key(reader, suffix));
+	int64_t first;
+	int64_t other;
+
+	if (value == NULL || !value->is_array || value->count == 0 || !gguf_item_int(value, 0, &first))
+		return gguf_get_int(reader->gguf, reader->key, 1, max, out, reader->err);
+	for (size_t i = 1; i < value->count; i++)
+		if (gguf_item_int(value, i, &other) && other != first)
+			return unsupported(reader, "a size that differs by layer");
+	if (first < 1 || first > max)
+		return gguf_corrupt(reader->err, "Key \"%s\" is not from 1 to %d.", reader->key, max);
+	*out = (int) first;
+	return true;
 }
 
 static bool
@@ -98,16 +121,6 @@ find_architecture(ModelConfig *config, const Gguf *gguf, InferError *err)
 	return gguf_require(gguf, "general.architecture", err) &&
 		   gguf_get_string(gguf, "general.architecture", &name, err) &&
 		   (config->architecture = architecture_named(name, err)) != NULL;
-}
-
-/* For the key that was read last. */
-static bool
-unsupported(KeyReader *reader, const char *what)
-{
-	infer_fail(reader->err, INFER_ERR_UNSUPPORTED, "%s is not supported in a %s model", what,
-			   reader->prefix);
-	infer_detail(reader->err, "Key \"%s\" asks for it.", reader->key);
-	return infer_hint(reader->err, "Use a model of that architecture with no additions.");
 }
 
 static bool
@@ -265,7 +278,8 @@ read_rope(KeyReader *reader, ModelConfig *config)
 	RopeConfig *rope = &config->rope;
 	bool rotates = !architecture->learned_positions;
 
-	if (architecture->rope_switch != NULL && !optional_flag(reader, architecture->rope_switch, &rotates))
+	if (architecture->rope_switch != NULL &&
+		!optional_flag(reader, architecture->rope_switch, &rotates))
 		return false;
 	if (!rotates)
 		return true;
@@ -294,7 +308,9 @@ read_pooling(KeyReader *reader, ModelConfig *config)
 	if (stated > POOLING_LAST)
 		return unsupported(reader, stated == POOLING_RANK ? "reranking" : "an unknown pooling");
 	config->is_for_embedding = is_encoder || stated != POOLING_UNSTATED;
-	config->pooling = stated != POOLING_UNSTATED ? stated : is_encoder ? POOLING_MEAN : POOLING_LAST;
+	config->pooling = stated != POOLING_UNSTATED ? stated
+					  : is_encoder				 ? POOLING_MEAN
+												 : POOLING_LAST;
 	config->normalizes = true;
 	if (is_encoder)
 		config->context_length = MIN_OF(config->context_length, ENCODER_MAX_TOKENS);

@@ -112,7 +112,7 @@ a_normalize_module_is_recorded(void **state)
 }
 
 /* Adds or replaces a key of an open file.  The key and the item must outlive it. */
-static void
+static GgufValue *
 set_key(Gguf *gguf, const char *key, GgufType type, const void *item)
 {
 	GgufValue *value = (GgufValue *) gguf_find(gguf, key);
@@ -126,6 +126,7 @@ set_key(Gguf *gguf, const char *key, GgufType type, const void *item)
 			value[0] = value[-1];
 	}
 	*value = (GgufValue){slice_of(key), type, false, 1, item};
+	return value;
 }
 
 static void
@@ -223,6 +224,26 @@ granite_can_do_without_rope(void **state)
 }
 
 static void
+sizes_may_be_listed_by_layer(void **state)
+{
+	int32_t sizes[] = {1, 1};
+	ModelConfig config;
+	GgufValue *list;
+	InferError err;
+	Gguf gguf;
+
+	open_family_model(fixture_named("granite"), "q8_0", &gguf);
+	list = set_key(&gguf, "granite.attention.head_count_kv", GGUF_INT32, sizes);
+	list->is_array = true;
+	list->count = COUNT_OF(sizes);
+	assert_int_equal(config_of(&gguf).nkv_heads, 1);
+	sizes[1] = 2;
+	assert_false(model_read_config(&config, &gguf, &err));
+	expect_error(&err, INFER_ERR_UNSUPPORTED, "differs by layer");
+	gguf_close(&gguf);
+}
+
+static void
 yarn_lengthens_the_context(void **state)
 {
 	Gguf gguf;
@@ -290,6 +311,7 @@ main(void)
 		cmocka_unit_test(keys_are_refused_by_name),
 		cmocka_unit_test(gemma_files_may_leave_things_out),
 		cmocka_unit_test(granite_can_do_without_rope),
+		cmocka_unit_test(sizes_may_be_listed_by_layer),
 		cmocka_unit_test(yarn_lengthens_the_context),
 		cmocka_unit_test(longrope_follows_the_context_length),
 		cmocka_unit_test(loading_survives_failed_allocations),

@@ -354,10 +354,22 @@ GRANT SELECT ON infer_models, infer_stats, infer_activity TO PUBLIC;
 CREATE SEQUENCE infer_job_ids AS int;
 COMMENT ON SEQUENCE infer_job_ids IS 'numbers jobs';
 
+CREATE TYPE infer_job_table;
+CREATE FUNCTION infer_job_table_in(cstring) RETURNS infer_job_table
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_job_table_in IS 'reads an infer_job_table';
+CREATE FUNCTION infer_job_table_out(infer_job_table) RETURNS cstring
+LANGUAGE internal STABLE STRICT AS 'regclassout';
+COMMENT ON FUNCTION infer_job_table_out IS 'writes an infer_job_table';
+CREATE TYPE infer_job_table (INPUT = infer_job_table_in, OUTPUT = infer_job_table_out, LIKE = regclass);
+CREATE CAST (infer_job_table AS oid) WITHOUT FUNCTION;
+COMMENT ON TYPE infer_job_table IS
+    'like regclass, but a missing table is read as 0, so that a partial dump can be restored';
+
 CREATE TABLE infer_job_catalog (
     id int PRIMARY KEY,
     name text COLLATE "C" NOT NULL UNIQUE,
-    relation regclass NOT NULL,
+    relation infer_job_table NOT NULL,
     owner regrole NOT NULL,
     key_count int NOT NULL,
     assigns_row boolean NOT NULL,
@@ -389,6 +401,9 @@ CREATE TABLE infer_job_queue (
     key_hash bigint NOT NULL,
     key text[] NOT NULL,
     attempts int NOT NULL,
+    hops int NOT NULL,
+    echoes int NOT NULL,
+    backfill boolean NOT NULL,
     sqlstate text,
     message text,
     detail text);
@@ -448,13 +463,22 @@ CREATE FUNCTION infer_drop_job(name text, if_exists boolean DEFAULT false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_drop_job IS 'drop a job with its triggers and queue; its values stay';
 
+CREATE FUNCTION infer_drop_stray_triggers(relation regclass) RETURNS int
+LANGUAGE c STRICT AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_drop_stray_triggers IS
+    'drop a table''s triggers whose jobs were not restored, and return how many';
+
+CREATE FUNCTION infer_job_fault(relation oid, job int) RETURNS text
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME';
+COMMENT ON FUNCTION infer_job_fault IS 'what keeps a job from seeing writes; use the view infer_jobs';
+
 -- A SET clause would keep it from committing.
 CREATE PROCEDURE infer_run_job(name text) LANGUAGE c AS 'MODULE_PATHNAME';
 COMMENT ON PROCEDURE infer_run_job IS 'run a job until its queue is empty';
 
 -- Each operator here has the exact types of one in pg_catalog, so no other can be chosen.
 CREATE VIEW infer_jobs WITH (security_barrier) AS
-SELECT j.name, j.relation,
+SELECT j.name, c.oid::regclass AS relation,
        ARRAY(SELECT a.attname::text
              FROM pg_catalog.pg_trigger AS t,
                   pg_catalog.generate_series(j.key_count, pg_catalog.cardinality(t.tgattr) - 1) AS n,
@@ -470,7 +494,8 @@ SELECT j.name, j.relation,
             WHEN q.pending = 0 THEN 'idle'
             WHEN j.manual AND NOT EXISTS (
                 SELECT FROM pg_catalog.pg_locks AS l, pg_catalog.pg_database AS d
-                WHERE l.locktype = 'advisory' AND l.objid = j.id::oid AND l.objsubid = 4
+                WHERE l.locktype = 'advisory' AND l.objid = j.id::oid
+                  AND l.objsubid = 4  -- LOCK_WAITING, which infer_run_job holds
                   AND l.database = d.oid AND d.datname = pg_catalog.current_database())
             THEN 'waiting'
             ELSE 'running' END AS state,
@@ -478,24 +503,27 @@ SELECT j.name, j.relation,
        pg_catalog.make_interval(secs => pg_catalog.ceil(q.pending::float8 / j.rate)) AS time_left,
        e.error, j.last_run, j.owner, j.model, j.embedding_model, j.max_tokens, j.search_path
 FROM infer_job_catalog AS j
-JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
+LEFT JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
 LEFT JOIN pg_catalog.pg_roles AS r ON r.oid = j.owner::oid
 CROSS JOIN LATERAL (
-    SELECT CASE WHEN r.oid IS NULL THEN 'its owner was dropped' ELSE j.error END AS error) AS e
+    SELECT CASE WHEN r.oid IS NULL THEN 'its owner was dropped'
+                ELSE coalesce(infer_job_fault(j.relation::oid, j.id), j.error) END AS error
+    OFFSET 0) AS e
 CROSS JOIN LATERAL (
     SELECT j.backfill_left + (SELECT pg_catalog.count(DISTINCT key_hash) FROM infer_job_queue
-                              WHERE job = j.id AND lane < 2) AS pending,
+                              WHERE job = j.id AND lane < 2) AS pending,  -- all but LANE_FAILED
            (SELECT pg_catalog.count(*) FROM infer_job_queue
-            WHERE job = j.id AND lane = 2) AS failed
+            WHERE job = j.id AND lane = 2) AS failed  -- LANE_FAILED
     OFFSET 0) AS q
-WHERE pg_catalog.pg_has_role(j.owner::oid, 'USAGE');
+WHERE (c.oid IS NOT NULL OR j.relation::oid = 0::oid)  -- 0: the table was not restored
+  AND pg_catalog.pg_has_role(coalesce(r.oid, c.relowner, j.owner::oid), 'USAGE');
 COMMENT ON VIEW infer_jobs IS 'the jobs that the current role may see, and their progress';
 
 CREATE VIEW infer_job_errors WITH (security_barrier) AS
 SELECT j.name AS job, q.key, q.attempts, q.sqlstate, q.message, q.detail, q.due AS failed_at
 FROM infer_job_catalog AS j
 JOIN pg_catalog.pg_class AS c ON c.oid = j.relation::oid
-JOIN infer_job_queue AS q ON q.job = j.id AND q.lane = 2
+JOIN infer_job_queue AS q ON q.job = j.id AND q.lane = 2  -- LANE_FAILED
 WHERE pg_catalog.pg_has_role(j.owner::oid, 'USAGE');
 COMMENT ON VIEW infer_job_errors IS 'the rows that jobs have given up on';
 

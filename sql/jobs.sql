@@ -167,7 +167,7 @@ CALL infer_run_job('events');
 SELECT loud FROM events WHERE n = 0;
 DROP TABLE events;
 
--- A BEFORE trigger's change to an input counts, unless the job's own write caused it.
+-- A BEFORE trigger's change to an input counts, even in the job's own write, up to a limit.
 CREATE TABLE touched (id int PRIMARY KEY, body text, version int DEFAULT 0, label text);
 CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN NEW.version = OLD.version + 1; RETURN NEW; END $$;
@@ -175,10 +175,59 @@ CREATE TRIGGER touch BEFORE UPDATE ON touched FOR EACH ROW EXECUTE FUNCTION touc
 SELECT infer_create_job('label', 'touched', 'label', $$'v' || version$$);
 INSERT INTO touched VALUES (1);
 CALL infer_run_job('label');
+SELECT version, label, key, sqlstate, message FROM touched, infer_job_errors;
 UPDATE touched SET body = 'x';
 CALL infer_run_job('label');
-TABLE touched;
+SELECT version, label, key, sqlstate FROM touched, infer_job_errors;
+SELECT infer_drop_job('label');
+
+-- A change to what only the condition reads costs the job nothing.  Two such jobs come to rest.
+ALTER TABLE touched ADD twin text;
+UPDATE touched SET label = NULL, body = 'y';
+SELECT calls() AS before \gset
+SELECT infer_create_job('label', 'touched', 'label', 'shout(body)', 'version > 0');
+CALL infer_run_job('label');
+SELECT label, calls() - :before AS calls FROM touched;
+SELECT infer_create_job('twin', 'touched', 'twin', 'shout(body || body)', 'version > 0', 'manual');
+CALL infer_run_job('twin');
+CALL infer_run_job('label');
+SELECT version, label, twin, calls() - :before AS calls FROM touched;
+SELECT name, state, done, failed FROM infer_jobs ORDER BY name;
 DROP TABLE touched;
+
+-- An input that the job's write tidies is followed.  The partition has other column numbers.
+CREATE TABLE tidied (id int PRIMARY KEY, body text, boxed text) PARTITION BY LIST (id);
+CREATE TABLE tidied_all (boxed text, id int NOT NULL, body text);
+ALTER TABLE tidied ATTACH PARTITION tidied_all DEFAULT;
+CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN NEW.body = trim(NEW.body); RETURN NEW; END $$;
+CREATE TRIGGER tidy BEFORE UPDATE ON tidied FOR EACH ROW EXECUTE FUNCTION tidy();
+INSERT INTO tidied VALUES (1, ' a '), (2, 'b');
+SELECT infer_create_job('boxed', 'tidied', 'boxed', $$'[' || body || ']'$$);
+CALL infer_run_job('boxed');
+SELECT *, (SELECT done FROM infer_jobs) FROM tidied ORDER BY id;
+DROP TABLE tidied;
+
+-- A loop through other rows is longer, but ends too.
+CREATE TABLE ring (id int PRIMARY KEY, n int, twin int);
+CREATE FUNCTION pass_on() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN UPDATE ring SET n = NEW.twin + 1 WHERE id <> NEW.id; RETURN NULL; END $$;
+CREATE TRIGGER pass_on AFTER UPDATE OF twin ON ring FOR EACH ROW EXECUTE FUNCTION pass_on();
+INSERT INTO ring VALUES (1, 0, NULL), (2, 0, 0);
+SELECT infer_create_job('ring', 'ring', 'twin', 'n');
+CALL infer_run_job('ring');
+SELECT done, key, sqlstate FROM infer_jobs, infer_job_errors;
+DROP TABLE ring;
+
+-- A value that is typed in while its row awaits the backfill stays, unless an input changes too.
+CREATE TABLE typed (id int PRIMARY KEY, body text, loud text);
+INSERT INTO typed VALUES (1, 'one'), (2, 'two'), (3, 'three');
+SELECT infer_create_job('typed', 'typed', 'loud', 'upper(body)', mode => 'manual');
+UPDATE typed SET loud = 'by hand' WHERE id < 3;
+UPDATE typed SET body = 'deux' WHERE id = 2;
+CALL infer_run_job('typed');
+SELECT * FROM typed ORDER BY id;
+DROP TABLE typed;
 
 -- Model calls: nested, side by side, in a subquery, streamed, in a handler, and in the condition.
 SET infer.max_tokens = 3;

@@ -133,6 +133,33 @@ ROLLBACK;
 SELECT infer_drop_job('j');
 SELECT count(*) AS triggers FROM pg_trigger WHERE tgrelid = 'u'::regclass;
 
+-- The loss of an input, or triggers that do not always fire, show at once, though nothing is queued.
+CREATE TABLE p (id int PRIMARY KEY, body text, loud text) PARTITION BY LIST (id);
+CREATE TABLE p_all PARTITION OF p DEFAULT;
+SELECT infer_create_job('j', 'p', 'loud', 'upper(body)');
+ALTER TABLE p DISABLE TRIGGER ALL;
+INSERT INTO p VALUES (1, 'missed');
+SELECT state, error FROM infer_jobs;
+CALL infer_run_job('j');
+ALTER TABLE p ENABLE TRIGGER ALL;
+SELECT state, error FROM infer_jobs;
+SELECT infer_resume_job('j');
+CALL infer_run_job('j');
+SET session_replication_role = replica;
+INSERT INTO p VALUES (2, 'replicated');
+RESET session_replication_role;
+CALL infer_run_job('j');
+SELECT state, error, ARRAY(SELECT loud FROM p ORDER BY id) FROM infer_jobs;
+ALTER TABLE p_all DISABLE TRIGGER ALL;
+SELECT state, error FROM infer_jobs;
+SELECT infer_resume_job('j');
+CALL infer_run_job('j');
+ALTER TABLE p DROP body CASCADE;
+SELECT state, error FROM infer_jobs;
+CALL infer_run_job('j');
+SELECT infer_resume_job('j');
+DROP TABLE p;
+
 -- A failing row gets three tries, and holds up no other.  These jobs wait out their tries together.
 CREATE TABLE f (id int PRIMARY KEY, n int, ratio int CHECK (ratio < 50), tenth int, answer text, lucky text);
 INSERT INTO f VALUES (1, 0), (2, 1), (3, 5);
@@ -144,6 +171,21 @@ SELECT infer_create_job('ratio', 'f', 'ratio', '100 / n');
 SELECT infer_create_job('tenth', 'f', 'tenth', 'n', '10 / n > 0');
 SELECT infer_create_job('answer', 'f', 'answer', $$infer_generate(repeat('x ', 9000), max_tokens => 1)$$, 'id = 1');
 SELECT infer_create_job('lucky', 'f', 'lucky', 'infer_count_tokens(random()::text)', 'id = 1');
+CREATE TABLE gone (id int PRIMARY KEY, n int);
+INSERT INTO gone SELECT generate_series(1, 4);
+SELECT infer_create_job('gone', 'gone', 'n', 'CASE WHEN id < 10 THEN 1 / (id - id) END');
+CALL infer_run_job('gone');
+
+-- Failed rows leave the list when they are deleted, get another key, or are truncated.
+DELETE FROM gone WHERE id = 1;
+UPDATE gone SET id = 20 WHERE id = 2;
+CALL infer_run_job('gone');
+SELECT key FROM infer_job_errors WHERE job = 'gone' ORDER BY key;
+TRUNCATE gone;
+CALL infer_run_job('gone');
+SELECT failed FROM infer_jobs WHERE name = 'gone';
+DROP TABLE gone;
+
 CALL infer_run_job('ratio');
 CALL infer_run_job('tenth');
 CALL infer_run_job('answer');

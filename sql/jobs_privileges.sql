@@ -102,6 +102,15 @@ DROP ROLE regress_robert;
 INSERT INTO t VALUES (11, 'x');
 SELECT state, error FROM infer_jobs;
 CALL infer_run_job('mine');
+
+-- Then the table's owner may see and drop it, and no more.
+SET ROLE pg_monitor;
+SELECT count(*) FROM infer_jobs;
+SELECT infer_drop_job('mine');
+SELECT infer_drop_stray_triggers('t');
+SET ROLE regress_alice;
+SELECT name, state FROM infer_jobs;
+SELECT infer_alter_job('mine', 'code');
 SELECT infer_drop_job('mine');
 
 -- Nothing that the machinery runs is found through the search_path.

@@ -77,9 +77,12 @@ own_function(const char *name)
 static bool
 is_our_column(const OwnColumn *ours, Form_pg_attribute column)
 {
-	return namestrcmp(&column->attname, ours->name) == 0 &&
-		   (ours->type == RECORDOID ? type_is_rowtype(column->atttypid)
-									: ours->type == column->atttypid);
+	if (namestrcmp(&column->attname, ours->name) != 0)
+		return false;
+	if (ours->type == OWN_OID_TYPE)
+		return column->attbyval && column->attlen == sizeof(Oid);
+	return ours->type == RECORDOID ? type_is_rowtype(column->atttypid)
+								   : ours->type == column->atttypid;
 }
 
 static bool

@@ -26,6 +26,9 @@ typedef struct OwnColumn
 	size_t offset;
 } OwnColumn;
 
+/* Stands for a type of the extension that is stored as an OID, and has no fixed OID itself. */
+#define OWN_OID_TYPE InvalidOid
+
 #define OWN_COLUMN(row, member, type) \
 	{ \
 		CppAsString(member), type, offsetof(row, member) \

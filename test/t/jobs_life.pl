@@ -41,6 +41,13 @@ sql($node, "SELECT infer_pause_job('j')");
 wait_for_idle_engine();
 pass('a pause cancels them');
 
+sql($node, "CREATE FUNCTION ask(body text) RETURNS text VOLATILE LANGUAGE plpgsql AS \$\$ BEGIN RETURN $endless; END \$\$");
+sql($node, "SELECT infer_alter_job('j', 'ask(body)'), infer_resume_job('j')");
+wait_until($node, 'count(*) = 3 FROM infer_activity');
+pass('calls inside a volatile function are in flight together too');
+sql($node, "SELECT infer_pause_job('j')");
+wait_for_idle_engine();
+
 sql($node, "SELECT infer_alter_job('j', mode => 'manual'), infer_resume_job('j')");
 my $caller = start_query($node, "CALL infer_run_job('j')");
 wait_for_decoding();
@@ -95,20 +102,17 @@ pass('a row that takes too long loses a try');
 change_setting($node, 'infer.job_timeout', '1min');
 sql($node, 'DROP TABLE t');
 
-# Three databases and one runner.  The first job has work for ever, so it has to make way.
+# Three databases and one runner.  The first job has minutes of work, so it has to make way.
 sql($node, 'CREATE DATABASE first');
 sql($node, 'CREATE EXTENSION infer', 'first');
 create_table($node, 10, 'first');
 sql($node, "CREATE DATABASE $_ TEMPLATE first") for qw(second third);
 sql(
 	$node, q{
-	CREATE FUNCTION stir() RETURNS trigger LANGUAGE plpgsql AS $$
-	BEGIN
-		PERFORM pg_sleep(0.01);
-		UPDATE t SET body = random() WHERE id = NEW.id;
-		RETURN NULL;
-	END $$;
-	CREATE TRIGGER stir AFTER UPDATE OF answer ON t FOR EACH ROW EXECUTE FUNCTION stir()}, 'first');
+	INSERT INTO t SELECT n, n FROM generate_series(11, 20000) AS n;
+	CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+	AS $$ BEGIN PERFORM pg_sleep(0.01); RETURN NULL; END $$;
+	CREATE TRIGGER dawdle AFTER UPDATE OF answer ON t FOR EACH ROW EXECUTE FUNCTION dawdle()}, 'first');
 sql(
 	$node, q{
 	ALTER DATABASE third SET default_transaction_isolation = 'serializable';
@@ -116,7 +120,7 @@ sql(
 create_job($node, 'upper(body)', database => $_) for qw(first second third);
 wait_for_jobs($node, $_) for qw(second third);
 is(wrong_rows($node, 'upper(body)', $_), 0, "database $_ gets a turn") for qw(second third);
-is(sql($node, 'SELECT state FROM infer_jobs', 'first'), 'running', 'beside one that never ends');
+is(sql($node, 'SELECT state FROM infer_jobs', 'first'), 'running', 'beside one that goes on');
 wait_until($node, "bool_or(datname = 'first' AND backend_start < now() - interval '3 s') FROM " . RUNNERS);
 pass('which keeps the runner once the others are idle');
 
@@ -125,7 +129,7 @@ wait_until($node, 'EXISTS (SELECT FROM ' . RUNNERS . " AND datname = 'first')");
 is(error_of($node, 'CREATE DATABASE copy TEMPLATE first'), '', 'a database is copied as its job runs');
 is(error_of($node, 'DROP DATABASE copy'), '', 'and the copy dropped');
 sql($node, "SELECT infer_drop_job('j')", 'first');
-sql($node, 'UPDATE t SET answer = NULL', 'first');
+sql($node, 'TRUNCATE t; INSERT INTO t VALUES (1)', 'first');
 create_job($node, 'pg_sleep(1000)', database => 'first');
 wait_until($node, 'EXISTS (SELECT FROM ' . RUNNERS . " AND wait_event = 'PgSleep')");
 is(error_of($node, 'DROP DATABASE first'), '', 'a database is dropped in the middle of a slow row');

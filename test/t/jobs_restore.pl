@@ -78,6 +78,25 @@ is(sql($new, "SELECT text = infer_generate('Hi', max_tokens => 2), error FROM in
 	't|', 'and the request');
 is(sql($new, "SELECT infer_submit('Hi', max_tokens => 1)"), 3, 'ids go on');
 
+# Dumps that leave something out.
+sql($new, 'CREATE DATABASE partial; CREATE DATABASE bare');
+for my $case ([ partial => '--exclude-table=t' ], [ bare => '--schema-only' ])
+{
+	my ($database, $option) = @$case;
+
+	$old->command_ok([ 'pg_dump', $option, "--file=$dump.sql", 'postgres' ], "dumped with $option");
+	$new->command_ok([ 'psql', '-X', '--set=ON_ERROR_STOP=1', "--file=$dump.sql", $database ], 'and restored');
+}
+$new->poll_query_until('partial', 'SELECT count(twin) = 1200 FROM wide') or die 'timed out';
+is(sql($new, "SELECT state, error FROM infer_jobs WHERE name = 'j'", 'partial'),
+	"stopped|the job's table was not restored", 'a job without its table is stopped, and the others run');
+like(error_of($new, "SELECT infer_refresh_job('j')", 'partial'), qr/was not restored/, 'it cannot be refreshed');
+sql($new, "SELECT infer_drop_job('j')", 'partial');
+is(sql($new, 'SELECT count(*) FROM infer_job_queue', 'partial'), 0, 'but dropped, with its queue');
+is(sql($new, "SELECT infer_drop_stray_triggers('wide')", 'partial'), 0, "a job's triggers are not stray");
+is(sql($new, "SELECT infer_drop_stray_triggers('wide')", 'bare'), 3, 'those of a schema alone are');
+is(error_of($new, 'ALTER TABLE wide ALTER twin TYPE bigint', 'bare'), '', 'and are out of the way then');
+
 # The subscriber's table has a column more, and the restored triggers.
 sql(
 	$old, q{

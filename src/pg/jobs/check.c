@@ -113,11 +113,11 @@ check_models(Node *node, void *unused)
 static void
 check_privileges(const JobTable *table)
 {
-	int count = list_length(table->key);
+	int count = list_length(table->key) + 1;
 
 	SPI_connect();
 	SPI_execute_with_args(psprintf("EXPLAIN %s", query_update_row(table)), count,
-						  key_types(table->relation, table->key), palloc0(count * sizeof(Datum)),
+						  query_update_row_types(table), palloc0(count * sizeof(Datum)),
 						  memset(palloc(count), 'n', count), false, 0);
 	SPI_finish();
 }
@@ -143,6 +143,18 @@ check_job(const JobTable *table)
 	foreach (cell, table->key)
 		watched = bms_add_member(watched, lfirst_int(cell));
 	return bms_add_members(watched, columns_in(update->jointree->quals, relation));
+}
+
+List *
+expression_inputs(const JobTable *table)
+{
+	const Query *update = query_analyze(query_update_all(table));
+	Bitmapset *columns = columns_in((Node *) update->targetList, table->relation);
+	List *names = NIL;
+
+	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
+		names = lappend(names, makeString(pstrdup(column_name(table->relation, column))));
+	return names;
 }
 
 bool

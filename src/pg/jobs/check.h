@@ -11,6 +11,8 @@
 
 /* Raises an error unless the job can run.  Returns the columns to watch: its key and its inputs. */
 extern Bitmapset *check_job(const JobTable *table);
+/* The names of the columns that the expression reads, as String nodes. */
+extern List *expression_inputs(const JobTable *table);
 /* Whether the expression has a field for its only target, and is not itself the value. */
 extern bool expression_wraps_target(const JobTable *table);
 

@@ -1,8 +1,8 @@
 /*
  * define.c
- *		infer_create_job and infer_alter_job.
+ *		infer_create_job, infer_alter_job and infer_resume_job.
  *
- * Both make triggers, which keeps the table's writers out until the commit.  So they queue rows for
+ * They make triggers, which keeps the table's writers out until the commit.  So they queue rows for
  * a moment only, which is enough for a small table, and leave the rest to the runner.
  */
 #include "postgres.h"
@@ -19,6 +19,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 
 #include "pg/jobs/check.h"
 #include "pg/jobs/key.h"
@@ -26,6 +27,7 @@
 #include "pg/jobs/owner.h"
 #include "pg/jobs/portable.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/upkeep.h"
 #include "pg/management.h"
 #include "pg/options.h"
 
@@ -164,13 +166,19 @@ install(void *arg)
 	triggers_create(table, watched);
 }
 
-/* An older snapshot than the lock would miss rows that no trigger has seen either. */
+/*
+ * An older snapshot than the lock would miss rows that no trigger has seen either.  So could a
+ * policy that reads this session's settings, which the runner does not have.
+ */
 static void
 start_backfill(void *arg)
 {
-	backfill_begin(arg);
-	if (!IsolationUsesXactSnapshot())
-		backfill_continue(arg, FIRST_BACKFILL_S);
+	JobTable *table = arg;
+
+	backfill_begin(table);
+	if (!IsolationUsesXactSnapshot() &&
+		check_enable_rls(table->job->relation, InvalidOid, true) != RLS_ENABLED)
+		backfill_continue(table, FIRST_BACKFILL_S);
 }
 
 PG_FUNCTION_INFO_V1(infer_create_job);
@@ -203,6 +211,20 @@ infer_create_job(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Disabled triggers are enabled, and a backfill looks for the new rows that they missed. */
+static void
+reinstall(JobDef *job, bool backfill)
+{
+	JobTable table = {job, open_for_triggers(job->relation)};
+
+	backfill |= upkeep_fault(job->relation, job->id) != NULL;
+	triggers_require(&table);
+	as_owner(job, install, &table);
+	if (backfill)
+		as_owner(job, start_backfill, &table);
+	table_close(table.relation, NoLock);
+}
+
 PG_FUNCTION_INFO_V1(infer_alter_job);
 Datum
 infer_alter_job(PG_FUNCTION_ARGS)
@@ -211,7 +233,6 @@ infer_alter_job(PG_FUNCTION_ARGS)
 	char *expression = optional_text_argument(fcinfo, 1);
 	char *condition = optional_text_argument(fcinfo, 2);
 	char *mode = optional_text_argument(fcinfo, 3);
-	JobTable table = {job, open_for_triggers(job->relation)};
 
 	if (expression != NULL)
 		job->expression = expression;
@@ -220,12 +241,20 @@ infer_alter_job(PG_FUNCTION_ARGS)
 	if (mode != NULL)
 		job->manual = is_manual(mode);
 	jobdef_record_settings(job);
-
-	triggers_require(&table);
-	as_owner(job, install, &table);
-	if (expression != NULL || condition != NULL)
-		as_owner(job, start_backfill, &table);
+	reinstall(job, expression != NULL || condition != NULL);
 	job_save_and_wake(job);
-	table_close(table.relation, NoLock);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(infer_resume_job);
+Datum
+infer_resume_job(PG_FUNCTION_ARGS)
+{
+	JobDef *job = job_to_manage(fcinfo, "infer_resume_job()");
+
+	if (upkeep_fault(job->relation, job->id) != NULL)
+		reinstall(job, true);
+	job->paused = false;
+	job_save_and_wake(job);
 	PG_RETURN_VOID();
 }

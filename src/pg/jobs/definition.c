@@ -7,7 +7,6 @@
 #include "catalog/namespace.h"
 #include "commands/sequence.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
@@ -22,7 +21,7 @@
 static const OwnColumn columns[] = {
 	COLUMN(id, INT4OID),
 	COLUMN(name, TEXTOID),
-	COLUMN(relation, REGCLASSOID),
+	COLUMN(relation, OWN_OID_TYPE),
 	COLUMN(owner, REGROLEOID),
 	COLUMN(key_count, INT4OID),
 	COLUMN(assigns_row, BOOLOID),
@@ -54,7 +53,7 @@ static const OwnTable catalog = OWN_TABLE(JOB_CATALOG, JobDef, columns);
 typedef enum JobLock
 {
 	LOCK_CHANGE = 3,
-	LOCK_WAITING
+	LOCK_WAITING = 4 /* the view infer_jobs has this number too */
 } JobLock;
 
 List *
@@ -74,10 +73,12 @@ jobdef_by_id(int32 id)
 	return found != NIL ? linitial(found) : NULL;
 }
 
+/* One whose table was not restored stays: it is shown, and its queue may be yet to arrive. */
 static bool
 is_orphan(const JobDef *job)
 {
-	return !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relation));
+	return OidIsValid(job->relation) &&
+		   !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(job->relation));
 }
 
 JobDef *
@@ -104,10 +105,16 @@ tag_of(int32 id, JobLock kind)
 	return tag;
 }
 
+LOCKTAG
+jobdef_lock_tag(int32 id)
+{
+	return tag_of(id, LOCK_CHANGE);
+}
+
 bool
 jobdef_lock(int32 id, bool wait)
 {
-	LOCKTAG tag = tag_of(id, LOCK_CHANGE);
+	LOCKTAG tag = jobdef_lock_tag(id);
 
 	return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
 }

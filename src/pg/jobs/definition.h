@@ -8,6 +8,7 @@
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 #include "storage/itemptr.h"
+#include "storage/lock.h"
 #include "utils/array.h"
 
 #define JOB_CATALOG "infer_job_catalog"
@@ -17,7 +18,7 @@ typedef struct JobDef
 {
 	int32 id;
 	char *name;
-	Oid relation;
+	Oid relation; /* InvalidOid if a restore left the table out */
 	Oid owner;
 	int32 key_count;
 	bool assigns_row; /* the expression is a row, with a field for each target */
@@ -56,6 +57,7 @@ extern JobDef *jobdef_by_name(const char *name);
  * them.  It lasts until the transaction ends.
  */
 extern bool jobdef_lock(int32 id, bool wait);
+extern LOCKTAG jobdef_lock_tag(int32 id);
 /* Gives a new job its id. */
 extern void jobdef_save(JobDef *job);
 /* With its queue, but not its triggers. */

@@ -20,7 +20,9 @@
 #include "pg/jobs/key.h"
 #include "pg/jobs/query.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/upkeep.h"
 #include "pg/jobs/watch.h"
+#include "pg/jobs/yield.h"
 
 #define CHECK_INTERVAL_S 1
 #define BACKFILL_STEP_S 0.02
@@ -30,14 +32,19 @@
 #define MIN_RETRY_US USECS_PER_SEC
 #define MAX_RETRY_US (30 * USECS_PER_SEC)
 
+/* More writes that cause one another, within a row or across rows, are taken for a loop. */
+#define MAX_ECHOES 10
+#define MAX_HOPS 1000
+
 typedef struct Step
 {
 	Filler *filler;
 	JobTable table;
 	bool winding_down;
 
-	const QueueEntry *entry; /* of the row in hand */
+	JobWrite write; /* of the row in hand */
 	bool written;
+	bool settled; /* the write was taken back as needless */
 
 	int rows_ended;
 	bool job_changed;
@@ -49,6 +56,7 @@ verify(void *arg)
 {
 	JobTable *table = arg;
 
+	upkeep_require(table->job);
 	if (!bms_equal(check_job(table), triggers_watched(table)))
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("the job's inputs are no longer the columns that it watches"),
@@ -61,8 +69,28 @@ forget_plan(Filler *filler)
 	if (filler->plan == NULL)
 		return;
 	SPI_freeplan(filler->plan);
-	pfree(filler->sql);
+	MemoryContextDelete(filler->context);
 	filler->plan = NULL;
+}
+
+/* Nothing is kept until nothing more can fail. */
+static void
+make_plan(Filler *filler, const JobTable *table, const char *sql)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "infer job plan", ALLOCSET_SMALL_SIZES);
+	const List *inputs = expression_inputs(table);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	filler->sql = pstrdup(sql);
+	filler->inputs = copyObjectImpl(inputs);
+	MemoryContextSwitchTo(caller);
+	SPI_connect();
+	filler->plan =
+		SPI_saveplan(SPI_prepare(sql, list_length(table->key) + 1, query_update_row_types(table)));
+	filler->context = context;
+	MemoryContextSetParent(context, TopMemoryContext);
+	SPI_finish();
 }
 
 /* The text changes with the job, and with the names of its table, key and targets. */
@@ -86,11 +114,7 @@ prepare(void *arg)
 	if (current)
 		return;
 	forget_plan(filler);
-	SPI_connect();
-	filler->plan = SPI_saveplan(
-		SPI_prepare(sql, list_length(table->key), key_types(table->relation, table->key)));
-	filler->sql = MemoryContextStrdup(TopMemoryContext, sql);
-	SPI_finish();
+	make_plan(filler, table, sql);
 }
 
 static void
@@ -117,13 +141,20 @@ static void
 update_row(void *arg)
 {
 	Step *step = arg;
-	const List *key = step->table.key;
+	const JobWrite *write = &step->write;
+	int parts = list_length(step->table.key);
+	Datum *values;
 
 	SPI_connect();
-	SPI_execute_plan(
-		step->filler->plan,
-		key_values(step->entry->key, key_types(step->table.relation, key), list_length(key)), NULL,
-		false, 0);
+	values = key_values(write->entry.key, key_types(step->table.relation, step->table.key), parts);
+	values = repalloc(values, (parts + 1) * sizeof(Datum));
+	values[parts] = BoolGetDatum(write->entry.backfill);
+	SPI_execute_plan(step->filler->plan, values, NULL, false, 0);
+
+	/* This is how two jobs that read "updated_at" come to rest. */
+	step->settled = write->kept_targets && write->queued;
+	if (step->settled)
+		elog(ERROR, "the write would change no target, and only queue more rows");
 	step->written = SPI_processed > 0;
 	SPI_finish();
 }
@@ -146,11 +177,22 @@ attempt_row(Step *step, Task *task, List *entries, ErrorData **error)
 		task->replay.wasted_rounds = 0;
 	task->entries = list_length(entries);
 
-	step->entry = entry_being_written = linitial(entries);
+	step->written = step->settled = false;
+	job_write = &step->write;
 	verdict = task_attempt(&step->filler->window, task, run_as_owner,
 						   &(OwnersWork){step->table.job, update_row, step}, error);
-	entry_being_written = NULL;
-	return verdict;
+	job_write = NULL;
+	return verdict == VERDICT_FAILED && step->settled ? VERDICT_DONE : verdict;
+}
+
+static void
+raise_loop(void *unused)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_INVALID_RECURSION),
+			 errmsg("the writes of jobs keep changing this row's inputs"),
+			 errdetail(
+				 "A trigger changes a column that the job reads, and the value does not settle.")));
 }
 
 static Verdict
@@ -164,6 +206,12 @@ serve_row(Window *window, Task *task, void *arg)
 
 	if (entries == NIL)
 		return VERDICT_DONE;
+	step->write = (JobWrite){queue_merge(entries), step->filler->inputs};
+	if (step->write.entry.echoes > MAX_ECHOES || step->write.entry.hops > MAX_HOPS)
+	{
+		queue_record_failure(entries, try_work(raise_loop, NULL), true);
+		return VERDICT_FAILED;
+	}
 	verdict = attempt_row(step, task, entries, &error);
 	if (verdict == VERDICT_LATER)
 		return verdict;
@@ -177,10 +225,14 @@ serve_row(Window *window, Task *task, void *arg)
 		return VERDICT_STOPPED;
 
 	if (verdict == VERDICT_FAILED)
-		queue_record_failure(entries, error);
+		queue_record_failure(entries, error, false);
 	else
 		queue_remove(entries);
-	job->done += verdict == VERDICT_DONE && step->written;
+	if (verdict == VERDICT_DONE && step->written)
+	{
+		job->done++;
+		yield_note_write();
+	}
 	step->rows_ended++;
 	return verdict;
 }
@@ -266,7 +318,7 @@ fill_due_at(const JobDef *job)
 	bool has_work = job->backfill_left > 0 ||
 					(jobdef_is_active(job) && (job->error != NULL || queue_has_work(job->id)));
 
-	return has_work ? job->retry_at : DT_NOEND;
+	return has_work && OidIsValid(job->relation) ? job->retry_at : DT_NOEND;
 }
 
 bool
@@ -294,6 +346,7 @@ fill_step(Filler *filler, bool winding_down, TimestampTz *next)
 		jobdef_delete(table->job);
 		return true;
 	}
+	yield_note_job(table->job);
 	*next = do_work(&step);
 	table_close(table->relation, NoLock);
 	return conclude(&step, next);

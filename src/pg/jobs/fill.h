@@ -18,6 +18,8 @@ typedef struct Filler
 	/* The rest is private to fill.c. */
 	char *sql;
 	SPIPlanPtr plan;
+	List *inputs;
+	MemoryContext context; /* holds "sql" and "inputs" */
 	double checked_at;
 	double ticked_at; /* 0 while idle */
 	double recent_rows;

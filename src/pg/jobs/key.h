@@ -1,7 +1,6 @@
 /*
  * key.h
- *		A row's key as a text array, which any session, and any cluster after a restore, reads
- *alike.
+ *		A row's key as a text array that reads alike in any session, and after a restore.
  */
 #ifndef INFER_PG_JOBS_KEY_H
 #define INFER_PG_JOBS_KEY_H

@@ -1,40 +1,66 @@
 /*
  * manage.c
- *		The SQL functions that pause, resume, retry, refresh and drop jobs.
+ *		The SQL functions that pause, retry, refresh and drop jobs.
  *
  * A job's lock is taken before its table's.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/syscache.h"
 
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/upkeep.h"
 #include "pg/jobs/wake.h"
 #include "pg/management.h"
 
+typedef enum Purpose
+{
+	TO_QUEUE, /* needs no lock */
+	TO_CHANGE,
+	TO_DROP
+} Purpose;
+
+/* A job whose owner was dropped is left to the owner of its table. */
+static bool
+inherits_job(const JobDef *job)
+{
+	HeapTuple table = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(job->relation));
+
+	return !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(job->owner)) &&
+		   HeapTupleIsValid(table) &&
+		   has_privs_of_role(GetUserId(), ((Form_pg_class) GETSTRUCT(table))->relowner);
+}
+
 /* The owner is checked before the wait for the lock, and the row is read again after it. */
 static JobDef *
-find_job(const char *name, bool lock)
+find_job(const char *name, Purpose purpose)
 {
 	JobDef *job = jobdef_by_name(name);
 
 	if (job == NULL)
 		return NULL;
-	require_job_owner(job);
-	if (!lock)
+	if (purpose != TO_DROP || !inherits_job(job))
+		require_job_owner(job);
+	if (purpose != TO_DROP && !OidIsValid(job->relation))
+		upkeep_require(job);
+	if (purpose == TO_QUEUE)
 		return job;
 	(void) jobdef_lock(job->id, true);
 	return jobdef_by_id(job->id);
 }
 
 static JobDef *
-get_job(const char *name, bool lock)
+get_job(const char *name, Purpose purpose)
 {
-	JobDef *job = find_job(name, lock);
+	JobDef *job = find_job(name, purpose);
 
 	if (job == NULL)
 		ereport(ERROR,
@@ -47,7 +73,7 @@ JobDef *
 job_to_manage(FunctionCallInfo fcinfo, const char *function)
 {
 	require_writable(function);
-	return get_job(text_argument(fcinfo, 0, "name"), true);
+	return get_job(text_argument(fcinfo, 0, "name"), TO_CHANGE);
 }
 
 void
@@ -58,26 +84,14 @@ job_save_and_wake(JobDef *job)
 	wake_at_commit(job->owner);
 }
 
-static void
-set_paused(JobDef *job, bool paused)
-{
-	job->paused = paused;
-	job_save_and_wake(job);
-}
-
 PG_FUNCTION_INFO_V1(infer_pause_job);
 Datum
 infer_pause_job(PG_FUNCTION_ARGS)
 {
-	set_paused(job_to_manage(fcinfo, "infer_pause_job()"), true);
-	PG_RETURN_VOID();
-}
+	JobDef *job = job_to_manage(fcinfo, "infer_pause_job()");
 
-PG_FUNCTION_INFO_V1(infer_resume_job);
-Datum
-infer_resume_job(PG_FUNCTION_ARGS)
-{
-	set_paused(job_to_manage(fcinfo, "infer_resume_job()"), false);
+	job->paused = true;
+	job_save_and_wake(job);
 	PG_RETURN_VOID();
 }
 
@@ -116,7 +130,7 @@ infer_refresh_job(PG_FUNCTION_ARGS)
 	JobDef *job;
 
 	require_writable("infer_refresh_job()");
-	job = get_job(text_argument(fcinfo, 0, "name"), false);
+	job = get_job(text_argument(fcinfo, 0, "name"), TO_QUEUE);
 	job->search_path = pstrdup(namespace_search_path);
 	given.table = (JobTable){job, table_open(job->relation, AccessShareLock)};
 	as_owner(job, refresh, &given);
@@ -133,7 +147,7 @@ infer_drop_job(PG_FUNCTION_ARGS)
 	JobDef *job;
 
 	require_writable("infer_drop_job()");
-	job = flag_argument(fcinfo, 1) ? find_job(name, true) : get_job(name, true);
+	job = flag_argument(fcinfo, 1) ? find_job(name, TO_DROP) : get_job(name, TO_DROP);
 	if (job == NULL)
 	{
 		ereport(NOTICE, (errmsg("job \"%s\" does not exist, skipping", name)));

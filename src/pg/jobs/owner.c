@@ -13,6 +13,7 @@
 
 #include "pg/compat.h"
 #include "pg/jobs/owner.h"
+#include "pg/jobs/yield.h"
 #include "pg/settings.h"
 
 static void
@@ -54,33 +55,57 @@ as_owner(const JobDef *job, Work work, void *arg)
 	SetUserIdAndSecContext(user, security);
 }
 
+static bool timing; /* the outermost try_work() has the timers */
+
+static void
+start_timers(void)
+{
+	timing = true;
+	enable_timeout_after(STATEMENT_TIMEOUT, settings.job_timeout_ms);
+	yield_arm();
+}
+
+/* Returns whether the work was cancelled for the sake of others. */
+static bool
+stop_timers(void)
+{
+	timing = false;
+	disable_timeout(STATEMENT_TIMEOUT, false);
+	return yield_disarm();
+}
+
 ErrorData *
 try_work(Work work, void *arg)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner resources = CurrentResourceOwner;
-	bool timed = IsBackgroundWorker && !get_timeout_active(STATEMENT_TIMEOUT);
+	bool timed = IsBackgroundWorker && !timing && !get_timeout_active(STATEMENT_TIMEOUT);
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(caller);
 	if (timed)
-		enable_timeout_after(STATEMENT_TIMEOUT, settings.job_timeout_ms);
+		start_timers();
 	PG_TRY();
 	{
 		work(arg);
+		/* An exception handler may have made a value of the cancel. */
+		if (timed && stop_timers())
+			elog(ERROR, "the job gave way to another session");
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
 	{
+		bool yielded = timed && stop_timers();
+
 		MemoryContextSwitchTo(caller);
 		error = CopyErrorData();
+		if (yielded)
+			error->sqlerrcode = ERRCODE_LOCK_NOT_AVAILABLE;
 		FlushErrorState();
 		RollbackAndReleaseCurrentSubTransaction();
 	}
 	PG_END_TRY();
-	if (timed)
-		disable_timeout(STATEMENT_TIMEOUT, false);
 	MemoryContextSwitchTo(caller);
 	CurrentResourceOwner = resources;
 	return error;

@@ -17,7 +17,7 @@ extern void as_owner(const JobDef *job, Work work, void *arg);
 
 /*
  * Does the work in a subtransaction, and returns its error or NULL.  In a runner, which has no
- * statement_timeout, it gets infer.job_timeout.
+ * statement_timeout, it gets infer.job_timeout, and a yield counts as contention.
  */
 extern ErrorData *try_work(Work work, void *arg);
 

@@ -18,6 +18,7 @@
 #include "pg/jobs/board.h"
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
+#include "pg/jobs/upkeep.h"
 
 #define POLL_MS 50
 
@@ -38,10 +39,15 @@ static void
 raise_job_error(const JobDef *job)
 {
 	const char *code = job->error_code;
+	const char *fault = upkeep_fault(job->relation, job->id);
 
 	if (!SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(job->owner)))
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
 						errmsg("job \"%s\" is stopped: its owner was dropped", job->name)));
+	if (fault != NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("job \"%s\" is stopped: %s", job->name, fault), errhint(UPKEEP_HINT)));
 	if (job->error != NULL)
 		ereport(ERROR, (errcode(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4])),
 						errmsg("job \"%s\" is stopped: %s", job->name, job->error)));

@@ -8,12 +8,14 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "pg/jobs/key.h"
 #include "pg/jobs/query.h"
 
 /* Without this, an error's position would be shown in the statement that the client sent. */
@@ -160,13 +162,26 @@ query_update_all(const JobTable *table)
 char *
 query_update_row(const JobTable *table)
 {
-	char *row = compare_key(table, list_length(table->key), false);
+	int parts = list_length(table->key);
+	char *key = compare_key(table, parts, false);
+	char *row = psprintf("%s AND (NOT $%d OR ROW(%s) IS NULL)", key, parts + 1,
+						 query_columns(table->relation, table->targets, ""));
 
 	if (table->job->condition == NULL)
 		return update_where(table, row);
 	/* In a sequential scan, the condition could otherwise fail on some other row. */
-	return update_where(table, psprintf("%s AND CASE WHEN %s THEN %s AND true END", row, row,
+	return update_where(table, psprintf("%s AND CASE WHEN %s THEN %s AND true END", row, key,
 										enclose(table->job->condition)));
+}
+
+Oid *
+query_update_row_types(const JobTable *table)
+{
+	int parts = list_length(table->key);
+	Oid *types = repalloc(key_types(table->relation, table->key), (parts + 1) * sizeof(Oid));
+
+	types[parts] = BOOLOID;
+	return types;
 }
 
 char *

@@ -13,8 +13,9 @@
 
 /* All the rows at once.  It is only ever analyzed. */
 extern char *query_update_all(const JobTable *table);
-/* One row, whose key is the parameters. */
+/* One row.  The parameters are its key, and then whether its targets must be NULL. */
 extern char *query_update_row(const JobTable *table);
+extern Oid *query_update_row_types(const JobTable *table);
 /* The expression alone.  It is only ever analyzed. */
 extern char *query_select_expression(const JobTable *table);
 

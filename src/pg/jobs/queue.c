@@ -24,6 +24,7 @@ static const int backoff_ms[] = {1000, 4000};
 static const OwnColumn columns[] = {
 	COLUMN(job, INT4OID),	   COLUMN(lane, INT4OID),	  COLUMN(due, TIMESTAMPTZOID),
 	COLUMN(key_hash, INT8OID), COLUMN(key, TEXTARRAYOID), COLUMN(attempts, INT4OID),
+	COLUMN(hops, INT4OID),	   COLUMN(echoes, INT4OID),	  COLUMN(backfill, BOOLOID),
 	COLUMN(sqlstate, TEXTOID), COLUMN(message, TEXTOID),  COLUMN(detail, TEXTOID),
 };
 
@@ -38,7 +39,7 @@ enum
 
 /* Its callers are the trigger, and statements that make their own changes visible. */
 void
-queue_add(int32 job, Lane lane, List *keys)
+queue_add(QueueEntry pattern, List *keys)
 {
 	Relation relation = own_table_open(&queue, RowExclusiveLock);
 	TimestampTz now = GetCurrentTimestamp();
@@ -46,12 +47,11 @@ queue_add(int32 job, Lane lane, List *keys)
 
 	foreach (cell, keys)
 	{
-		QueueEntry entry = {.job = job,
-							.lane = lane,
-							.due = now,
-							.key_hash = key_hash(lfirst(cell)),
-							.key = lfirst(cell)};
+		QueueEntry entry = pattern;
 
+		entry.due = now;
+		entry.key = lfirst(cell);
+		entry.key_hash = key_hash(entry.key);
 		own_table_store(&queue, relation, &entry);
 	}
 	table_close(relation, NoLock);
@@ -112,17 +112,34 @@ queue_has_work(int32 job)
 	return !lane_is_empty(job, LANE_CHANGED) || !lane_is_empty(job, LANE_BULK);
 }
 
-List *
-queue_entries(int32 job, int64 key_hash)
+bool
+queue_has_failures(int32 job)
 {
-	const QueueEntry *first = NULL;
+	return !lane_is_empty(job, LANE_FAILED);
+}
+
+static List *
+entries_by_hash(int32 job, int64 key_hash)
+{
 	ScanKeyData keys[2];
-	List *entries;
-	ListCell *cell;
 
 	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
 	ScanKeyInit(&keys[1], HASH_COLUMN, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(key_hash));
-	entries = own_table_rows(&queue, "infer_job_queue_key", lengthof(keys), keys);
+	return own_table_rows(&queue, "infer_job_queue_key", lengthof(keys), keys);
+}
+
+bool
+queue_may_have(int32 job, const ArrayType *key)
+{
+	return entries_by_hash(job, key_hash(key)) != NIL;
+}
+
+List *
+queue_entries(int32 job, int64 key_hash)
+{
+	List *entries = entries_by_hash(job, key_hash);
+	const QueueEntry *first = NULL;
+	ListCell *cell;
 
 	foreach (cell, entries)
 		if (((QueueEntry *) lfirst(cell))->lane != LANE_FAILED)
@@ -131,6 +148,25 @@ queue_entries(int32 job, int64 key_hash)
 		if (first == NULL || !key_equal(((QueueEntry *) lfirst(cell))->key, first->key))
 			entries = foreach_delete_current(entries, cell);
 	return entries;
+}
+
+/* So a row that a user has changed since it last failed starts afresh. */
+QueueEntry
+queue_merge(List *entries)
+{
+	QueueEntry merged = *(QueueEntry *) linitial(entries);
+	ListCell *cell;
+
+	foreach (cell, entries)
+	{
+		const QueueEntry *entry = lfirst(cell);
+
+		merged.attempts = Min(merged.attempts, entry->attempts);
+		merged.backfill &= entry->backfill;
+		merged.hops = Min(merged.hops, entry->hops);
+		merged.echoes = Min(merged.echoes, entry->echoes);
+	}
+	return merged;
 }
 
 void
@@ -143,16 +179,13 @@ queue_remove(List *entries)
 }
 
 void
-queue_record_failure(List *entries, const ErrorData *error)
+queue_record_failure(List *entries, const ErrorData *error, bool last_try)
 {
-	QueueEntry entry = *(QueueEntry *) linitial(entries);
-	ListCell *cell;
+	QueueEntry entry = queue_merge(entries);
 
-	/* A row that has changed since it last failed starts afresh. */
-	foreach (cell, entries)
-		entry.attempts = Min(entry.attempts, ((QueueEntry *) lfirst(cell))->attempts);
 	entry.due = GetCurrentTimestamp();
-	entry.lane = (size_t) entry.attempts < lengthof(backoff_ms) ? LANE_CHANGED : LANE_FAILED;
+	entry.lane =
+		!last_try && (size_t) entry.attempts < lengthof(backoff_ms) ? LANE_CHANGED : LANE_FAILED;
 	if (entry.lane != LANE_FAILED)
 		entry.due = TimestampTzPlusMilliseconds(entry.due, backoff_ms[entry.attempts]);
 	entry.attempts++;
@@ -165,9 +198,15 @@ queue_record_failure(List *entries, const ErrorData *error)
 	own_table_save(&queue, &entry);
 }
 
-/* Removes a lane's entries, and queues their keys again if asked to.  There may be millions. */
+enum
+{
+	SWEEP_REMOVE = 1 << 0,
+	SWEEP_REQUEUE = 1 << 1
+};
+
+/* Does that to each entry of a lane.  There may be millions. */
 static void
-empty_lane(int32 job, Lane lane, bool requeue)
+sweep_lane(int32 job, Lane lane, int actions)
 {
 	Relation relation = own_table_open(&queue, RowExclusiveLock);
 	OwnScan scan = scan_lane(job, lane);
@@ -178,9 +217,11 @@ empty_lane(int32 job, Lane lane, bool requeue)
 
 	while ((entry = own_scan_next(&scan)) != NULL)
 	{
-		CatalogTupleDelete(relation, &entry->location);
-		if (requeue)
-			queue_add(job, LANE_BULK, list_make1(entry->key));
+		if ((actions & SWEEP_REMOVE) != 0)
+			CatalogTupleDelete(relation, &entry->location);
+		if ((actions & SWEEP_REQUEUE) != 0)
+			queue_add((QueueEntry){job, LANE_BULK, .backfill = entry->backfill},
+					  list_make1(entry->key));
 		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(caller);
@@ -191,14 +232,20 @@ empty_lane(int32 job, Lane lane, bool requeue)
 }
 
 void
+queue_recheck_failed(int32 job)
+{
+	sweep_lane(job, LANE_FAILED, SWEEP_REQUEUE);
+}
+
+void
 queue_retry_failed(int32 job)
 {
-	empty_lane(job, LANE_FAILED, true);
+	sweep_lane(job, LANE_FAILED, SWEEP_REMOVE | SWEEP_REQUEUE);
 }
 
 void
 queue_clear(int32 job)
 {
 	for (Lane lane = LANE_CHANGED; lane <= LANE_FAILED; lane++)
-		empty_lane(job, lane, false);
+		sweep_lane(job, lane, SWEEP_REMOVE);
 }

@@ -13,7 +13,6 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/ipc.h"
-#include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -22,9 +21,11 @@
 #include "pg/compat.h"
 #include "pg/jobs/board.h"
 #include "pg/jobs/fill.h"
+#include "pg/jobs/login.h"
 #include "pg/jobs/requests.h"
 #include "pg/jobs/survey.h"
 #include "pg/jobs/watch.h"
+#include "pg/jobs/yield.h"
 #include "pg/own_table.h"
 
 #define RING_GAP_MS 20	 /* gathers a busy table's commits into fewer transactions */
@@ -34,22 +35,6 @@
 #define LAST_RETRY_MS 500
 #define RESTART_MS 1000
 #define RESTART_AFTER_ERROR_MS 60000
-
-/* Whatever the database's owner has made the defaults. */
-static const char *const fixed_settings[][2] = {
-	{"search_path", "pg_catalog, pg_temp"},
-	{"default_transaction_isolation", "read committed"},
-	{"default_transaction_read_only", "off"},
-	{"exit_on_error", "off"},
-	/* Well under deadlock_timeout, so in a deadlock it is never the user who gives way. */
-	{"lock_timeout", "20ms"},
-	/* A row and its queue entry change together, so a lost commit is only done again. */
-	{"synchronous_commit", "off"},
-	{"jit", "off"},
-	{"infer.max_calls_per_statement", "0"},
-	/* Each row is a statement, and would get a statement's warnings. */
-	{"log_min_messages", "error"},
-};
 
 /* A job, or the requests: one thing that gets a transaction in each pass. */
 typedef struct Duty
@@ -85,6 +70,7 @@ leave(TimestampTz restart)
 static void
 begin_transaction(void)
 {
+	yield_reset();
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -113,7 +99,7 @@ recover_from_error(void)
 		}
 		last_error = GetCurrentTimestamp();
 	}
-	entry_being_written = NULL;
+	job_write = NULL;
 	FlushErrorState();
 	FreeErrorData(error);
 	AbortOutOfAnyTransaction();
@@ -307,11 +293,7 @@ run(void)
 static void
 become_owner(void *unused)
 {
-	SetConfigOption("session_authorization", GetUserNameFromId(beat.owner, false), PGC_BACKEND,
-					PGC_S_OVERRIDE);
-	SetConfigOption("role", "none", PGC_BACKEND, PGC_S_OVERRIDE);
-	if (GetSessionUserId() != beat.owner || GetUserId() != beat.owner)
-		elog(FATAL, "could not become role %u", beat.owner);
+	login_as(beat.owner);
 }
 
 static void
@@ -326,9 +308,7 @@ infer_runner_main(Datum unused)
 	memcpy(&beat, MyBgworkerEntry->bgw_extra, sizeof beat);
 	background_handle_signals();
 	last_step = GetCurrentTimestamp();
-	for (size_t i = 0; i < lengthof(fixed_settings); i++)
-		SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
-	BackgroundWorkerInitializeConnectionByOid(beat.database, InvalidOid, 0);
+	login_connect(beat.database);
 
 	if (!OidIsValid(beat.owner))
 	{

@@ -147,7 +147,7 @@ backfill_continue(JobTable *table, double seconds)
 	do
 	{
 		read_chunk_leniently(&chunk);
-		queue_add(job->id, LANE_BULK, chunk.wanted);
+		queue_add((QueueEntry){job->id, LANE_BULK, .backfill = true}, chunk.wanted);
 		job->backfill_left = chunk.rows < CHUNK_ROWS ? 0 : Max(job->backfill_left - chunk.rows, 1);
 		job->backfill_after = job->backfill_left > 0 ? chunk.last : NULL;
 	} while (job->backfill_left > 0 && clock_seconds() < deadline);
@@ -174,7 +174,7 @@ refresh_rows(const JobTable *table, const char *filter)
 
 		for (uint64 row = 0; row < SPI_processed; row++)
 			keys = lappend(keys, fetched_key(table, row));
-		queue_add(table->job->id, LANE_BULK, keys);
+		queue_add((QueueEntry){table->job->id, LANE_BULK}, keys);
 		SPI_freetuptable(SPI_tuptable);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);

@@ -1,6 +1,6 @@
 /*
  * triggers.c
- *		Creates, reads and drops a job's two triggers.
+ *		Creates, reads and drops a job's triggers.
  */
 #include "postgres.h"
 
@@ -20,22 +20,42 @@
 #include "pg/jobs/triggers.h"
 #include "pg/own_table.h"
 
-#define TRIGGER_FUNCTION "infer_job_trigger"
+typedef enum Kind
+{
+	ON_INSERT,
+	ON_UPDATE,
+	ON_TRUNCATE
+} Kind;
+
+static const char *const kind_names[] = {"insert", "update", "truncate"};
+
+static bool
+is_of_kind(const Trigger *trigger, Kind kind)
+{
+	if (TRIGGER_FOR_INSERT(trigger->tgtype))
+		return kind == ON_INSERT;
+	if (TRIGGER_FOR_TRUNCATE(trigger->tgtype))
+		return kind == ON_TRUNCATE;
+	return kind == ON_UPDATE && trigger->tgqual != NULL;
+}
+
+bool
+trigger_names_job(const Trigger *trigger, int32 job)
+{
+	return trigger->tgnargs == 1 && strcmp(trigger->tgargs[0], psprintf("%d", job)) == 0;
+}
 
 /* Users may rename a trigger, so it is known by its function and argument. */
 static const Trigger *
-find_trigger(Relation relation, int32 job, bool for_insert)
+find_trigger(Relation relation, int32 job, Kind kind)
 {
 	const TriggerDesc *all = relation->trigdesc;
-	const char *argument = psprintf("%d", job);
 
 	for (int i = 0; all != NULL && i < all->numtriggers; i++)
 	{
 		const Trigger *trigger = &all->triggers[i];
 
-		if (trigger->tgnargs == 1 && strcmp(trigger->tgargs[0], argument) == 0 &&
-			(TRIGGER_FOR_INSERT(trigger->tgtype) != 0) == for_insert &&
-			(for_insert || trigger->tgqual != NULL) &&
+		if (is_of_kind(trigger, kind) && trigger_names_job(trigger, job) &&
 			strcmp(get_func_name(trigger->tgfoid), TRIGGER_FUNCTION) == 0)
 			return trigger;
 	}
@@ -44,17 +64,16 @@ find_trigger(Relation relation, int32 job, bool for_insert)
 
 /* It fires always, for the sake of rows that arrive by logical replication. */
 static void
-create_trigger(const JobTable *table, bool for_insert, const char *events, const char *when)
+create_trigger(const JobTable *table, Kind kind, const char *events, const char *when)
 {
 	int32 id = table->job->id;
-	const Trigger *old = find_trigger(table->relation, id, for_insert);
-	const char *name = old != NULL
-						   ? old->tgname
-						   : psprintf("infer_job_%d_%s", id, for_insert ? "insert" : "update");
+	const Trigger *old = find_trigger(table->relation, id, kind);
+	const char *name =
+		old != NULL ? old->tgname : psprintf("infer_job_%d_%s", id, kind_names[kind]);
 	char *sql = psprintf(
-		"CREATE %sTRIGGER %s AFTER %s ON %s FOR EACH ROW %s EXECUTE FUNCTION %s(%d)",
+		"CREATE %sTRIGGER %s AFTER %s ON %s FOR EACH %s %s EXECUTE FUNCTION %s(%d)",
 		old != NULL ? "OR REPLACE " : "", quote_identifier(name), events,
-		query_table_name(table->relation), when,
+		query_table_name(table->relation), kind == ON_TRUNCATE ? "STATEMENT" : "ROW", when,
 		quote_qualified_identifier(get_namespace_name(extension_schema()), TRIGGER_FUNCTION), id);
 	Node *statement = linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT))->stmt;
 	ObjectAddress extension;
@@ -79,17 +98,19 @@ triggers_create(const JobTable *table, const Bitmapset *watched)
 	for (int column = -1; (column = bms_next_member(watched, column)) >= 0;)
 		compared = lappend_int(compared, column);
 
-	create_trigger(table, true,
-				   psprintf("INSERT OR UPDATE OF %s", query_columns(relation, named, "")), "");
+	create_trigger(table, ON_INSERT,
+				   psprintf("INSERT OR DELETE OR UPDATE OF %s", query_columns(relation, named, "")),
+				   "");
 	/* Images are compared, because a type may lack "=", or take different texts for equal. */
-	create_trigger(table, false, "UPDATE",
+	create_trigger(table, ON_UPDATE, "UPDATE",
 				   psprintf("WHEN (pg_catalog.record_image_ne(ROW(%s), ROW(%s)))",
 							query_columns(relation, compared, "old."),
 							query_columns(relation, compared, "new.")));
+	create_trigger(table, ON_TRUNCATE, "TRUNCATE", "");
 }
 
-static void
-drop_trigger(const Trigger *trigger)
+void
+trigger_drop(const Trigger *trigger)
 {
 	ObjectAddress address;
 
@@ -107,8 +128,8 @@ triggers_drop(const JobDef *job)
 
 	if (relation == NULL)
 		return;
-	drop_trigger(find_trigger(relation, job->id, true));
-	drop_trigger(find_trigger(relation, job->id, false));
+	for (Kind kind = ON_INSERT; kind <= ON_TRUNCATE; kind++)
+		trigger_drop(find_trigger(relation, job->id, kind));
 	table_close(relation, NoLock);
 }
 
@@ -116,7 +137,7 @@ bool
 triggers_read(JobTable *table)
 {
 	const JobDef *job = table->job;
-	const Trigger *trigger = find_trigger(table->relation, job->id, true);
+	const Trigger *trigger = find_trigger(table->relation, job->id, ON_INSERT);
 
 	if (trigger == NULL || trigger->tgnattr <= job->key_count)
 		return false;
@@ -127,7 +148,7 @@ triggers_read(JobTable *table)
 
 		*list = lappend_int(*list, trigger->tgattr[i]);
 	}
-	return find_trigger(table->relation, job->id, false) != NULL;
+	return find_trigger(table->relation, job->id, ON_UPDATE) != NULL;
 }
 
 void
@@ -136,8 +157,7 @@ triggers_require(JobTable *table)
 	if (!triggers_read(table))
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("table \"%s\" lacks a trigger of job \"%s\"",
-						RelationGetRelationName(table->relation), table->job->name),
+				 errmsg(LACKS_TRIGGER, RelationGetRelationName(table->relation)),
 				 errdetail("It was dropped, perhaps with a column, or is yet to be restored."),
 				 errhint("Drop the job and create it again.")));
 }
@@ -145,7 +165,7 @@ triggers_require(JobTable *table)
 Bitmapset *
 triggers_watched(const JobTable *table)
 {
-	const Trigger *trigger = find_trigger(table->relation, table->job->id, false);
+	const Trigger *trigger = find_trigger(table->relation, table->job->id, ON_UPDATE);
 	Bitmapset *watched = NULL;
 	ListCell *cell;
 

@@ -7,10 +7,17 @@
 
 #include "pg/jobs/queue.h"
 
-/*
- * The runner sets this while it writes a row.  That write does not queue the row again, even if a
- * BEFORE trigger changes an input as it would "updated_at": the job would never end.
- */
-extern const QueueEntry *entry_being_written;
+/* A row that a runner is writing.  The table's triggers may make that queue rows, even itself. */
+typedef struct JobWrite
+{
+	QueueEntry entry;
+	const List *inputs; /* see expression_inputs() */
+
+	bool queued;	   /* some row, for some job */
+	bool kept_targets; /* they had these values already; looked at only if the entry has hops */
+} JobWrite;
+
+/* NULL at all other times. */
+extern JobWrite *job_write;
 
 #endif

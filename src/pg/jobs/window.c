@@ -20,8 +20,7 @@
 #define MAX_TASKS 512
 #define FIRST_SETBACK_MS 50
 #define MAX_DOUBLINGS 5
-/* Each try of a locked row costs a lock_timeout, and many of them would leave no time for others.
- */
+/* Each try of a locked row costs a lock_timeout, and many would leave no time for other rows. */
 #define CONTENTION_REST_MS 80
 
 /* So many in a row are taken to be the task's own doing. */
@@ -208,6 +207,9 @@ window_serve(Window *window, const TaskSource *source, void *arg)
 			if ((task = due_task(window)) == NULL)
 				return more;
 		}
+		/* It may be slow or locked again, so it begins a transaction that holds no finished row. */
+		if (task->setbacks > 0 && ended > 0)
+			break;
 		verdict = source->serve(window, task, arg);
 		if (verdict != VERDICT_LATER)
 		{

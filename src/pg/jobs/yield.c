@@ -1,0 +1,89 @@
+/*
+ * yield.c
+ *		Cancels a job's slow SQL when the runner's transaction is in the way of others.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/proc.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "pg/jobs/yield.h"
+
+#define TICK_MS 200
+
+/* It changes only while the timer is off. */
+typedef struct Holdings
+{
+	LOCKTAG job;
+	LOCKTAG table;
+	bool rows;
+} Holdings;
+
+static Holdings held;
+static TimeoutId timer = MAX_TIMEOUTS;
+static volatile sig_atomic_t fired;
+
+void
+yield_reset(void)
+{
+	held = (Holdings){0};
+}
+
+void
+yield_note_job(const JobDef *job)
+{
+	held.job = jobdef_lock_tag(job->id);
+	SET_LOCKTAG_RELATION(held.table, MyDatabaseId, job->relation);
+}
+
+void
+yield_note_write(void)
+{
+	held.rows = true;
+}
+
+/*
+ * A signal handler cannot lock the lock table.  Its entries stay mapped, though, so the worst that
+ * comes of a torn read is a needless cancel, or one that is a tick late.
+ */
+static bool
+waits_for_us(const volatile PGPROC *process)
+{
+	const LOCK *lock = process->waitLock;
+
+	return lock != NULL && (memcmp(&lock->tag, &held.job, sizeof(LOCKTAG)) == 0 ||
+							(memcmp(&lock->tag, &held.table, sizeof(LOCKTAG)) == 0 &&
+							 process->waitLockMode >= ShareLock));
+}
+
+static void
+on_tick(void)
+{
+	bool in_the_way = held.rows;
+
+	for (uint32 i = 0; i < ProcGlobal->allProcCount && !in_the_way; i++)
+		in_the_way = waits_for_us(&ProcGlobal->allProcs[i]);
+	if (in_the_way)
+		fired = QueryCancelPending = InterruptPending = true;
+}
+
+void
+yield_arm(void)
+{
+	if (timer == MAX_TIMEOUTS)
+		timer = RegisterTimeout(USER_TIMEOUT, on_tick);
+	fired = false;
+	enable_timeout_every(timer, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), TICK_MS),
+						 TICK_MS);
+}
+
+bool
+yield_disarm(void)
+{
+	disable_timeout(timer, false);
+	if (fired)
+		QueryCancelPending = false;
+	return fired;
+}

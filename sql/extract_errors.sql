@@ -50,10 +50,11 @@ SELECT left(refusal(repeat('{"items": ', 5000) || '{}' || repeat('}', 5000)), 10
 
 -- Too few tokens for any answer.
 SELECT refusal('{"type": "array", "minItems": 50}', max_tokens => 10);
-SELECT infer_extract('x', NULL::person, max_tokens => 2, on_error => 'null', options => '{"on_length": "close"}');
+SELECT infer_extract('x', NULL::person, max_tokens => 1, on_error => 'null', options => '{"on_length": "close"}');
 
 -- A missing schema, wrong examples, and options that do not apply.
 SELECT infer_extract('x', NULL::text);
+SELECT infer_extract_all('x', NULL::text);
 \set VERBOSITY terse
 SELECT infer_json('x', NULL);
 SELECT infer_extract('x', NULL::varchar(5));
@@ -72,6 +73,14 @@ SELECT infer_extract('x', NULL::person, options => '{"regex": "a"}');
 SELECT infer_extract('x', NULL::person, options => '{"stop": ["}"]}');
 SELECT infer_extract('x', NULL::person, options => '{"raw": true}');
 SELECT infer_generate('x', options => '{"verbatim": true}');
+
+-- A JSON Schema must declare the names that verbatim gives, but may do so anywhere.
+\set place '''{"$ref": "#/$defs/City", "$defs": {"City": {"required": ["zip"], "properties": {"city": {"type": "string"}, "enum": {"title": "Enum"}, "size": {"enum": [{"a": {"b": 1}}]}}}}}'''
+SELECT infer_extract(NULL, :place, options => '{"verbatim": ["city", "zip", "enum", "b"]}');
+SELECT infer_extract('x', :place, options => '{"verbatim": ["city", "City"]}');
+SELECT infer_extract_all('x', :place, options => '{"verbatim": ["type"]}');
+SELECT infer_json('x', :place, options => '{"verbatim": ["title"]}');
+SELECT infer_json('x', '{"properties"', options => '{"verbatim": ["city"]}');
 
 -- A NULL input runs nothing either.
 SELECT infer_extract(NULL, NULL::person), infer_json(NULL, '{}'),

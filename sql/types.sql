@@ -46,7 +46,8 @@ SELECT base, rule, keywords(base, rule) FROM (VALUES
     ('smallint', 'CHECK (VALUE > 0.5 AND VALUE < 100000)'),
     ('digit', 'CHECK (VALUE >= -3) CHECK (VALUE < 9)'),
     ('numeric(4, 1)', 'CHECK (VALUE = 2.5)'),
-    ('float8', 'CHECK (VALUE > 0 AND VALUE < 1)'),
+    ('float8', 'CHECK (VALUE > 0.5 AND VALUE < 1)'),
+    ('real', 'CHECK (VALUE > 0)'),
     ('real', 'CHECK (VALUE BETWEEN -0.5 AND 0.1)'),
     ('int', 'CHECK (VALUE IN (1, 2, 4)) CHECK (VALUE IN (4, 8, 2))'),
     ('varchar(5)', 'CHECK (VALUE IN (''a'', ''b"''))'),
@@ -84,6 +85,7 @@ CREATE TYPE bad AS (inside bad_inside);
 CREATE TYPE nothing AS ();
 CREATE TYPE no_labels AS ENUM ();
 SELECT infer_extract('x', NULL::bad, on_error => 'null');
+SELECT infer_extract('x', NULL::money[]);
 SELECT infer_extract('x', NULL::record);
 SELECT infer_extract('x', NULL::int2vector);
 SELECT infer_extract('x', NULL::nothing);

@@ -69,14 +69,49 @@ without_empty(Schema *schema, Shapes shapes)
 	return result;
 }
 
+/* The "pattern" of a schema for strings, if it cannot be enforced; else NULL. */
+static const Json *
+unsupported_pattern(Schema *schema, const Json *branch)
+{
+	const Json *pattern = json_get(branch, "pattern");
+
+	return json_is(pattern, JSON_STRING) && json_is_string(json_get(branch, "type"), "string") &&
+				   keyword_pattern_is_unsupported(schema, pattern)
+			   ? pattern
+			   : NULL;
+}
+
+static int
+count_of_kind(Shapes shapes, JsonKind kind)
+{
+	int count = 0;
+
+	for (int i = 0; i < shapes.count; i++)
+		count += shapes.items[i]->kind == kind;
+	return count;
+}
+
+/* A branch whose pattern cannot be enforced is left out, unless the others have nothing to say. */
 static Shapes
 apply_any_of(Schema *schema, Shapes shapes, const Json *branches)
 {
+	const Json *left_out = NULL;
 	Shapes result = {0};
 
 	for (size_t i = 0; i < branches->count; i++)
-		shapes_add_all(schema, &result,
-					   without_empty(schema, apply_schema(schema, shapes, &branches->items[i])));
+	{
+		const Json *branch = &branches->items[i];
+		const Json *pattern = schema->negating ? NULL : unsupported_pattern(schema, branch);
+
+		if (pattern != NULL)
+			schema->narrowed = left_out = pattern;
+		else
+			shapes_add_all(schema, &result,
+						   without_empty(schema, apply_schema(schema, shapes, branch)));
+	}
+	if (left_out != NULL && count_of_kind(shapes, JSON_STRING) > 0 &&
+		count_of_kind(result, JSON_NULL) == result.count)
+		keyword_pattern(schema, left_out, left_out->text); /* which refuses it */
 	return result;
 }
 

@@ -107,8 +107,8 @@ build_schema(Grammar *grammar, Build *build)
 				err->code == INFER_ERR_LIMIT ? INFER_ERR_TOO_COMPLEX : INFER_ERR_INVALID_ARGUMENT;
 		build_abandon(build);
 	}
-	grammar->root = schema_compile(build, &grammar->compiler->formats,
-								   grammar->syntax == GRAMMAR_JSON_ITEMS, &grammar->width);
+	grammar->root =
+		schema_compile(build, &grammar->compiler->formats, grammar->syntax, &grammar->width);
 }
 
 static bool

@@ -1,6 +1,6 @@
 /*
  * ending.c
- *		The shortest way to complete an answer.
+ *		The shortest way to complete an answer, among those that write null wherever they can.
  *
  * The thread with the least left to write proposes the next piece, and the machine reads it like
  * any other text.  Sizes only choose among threads, so a rough one cannot make an ending invalid.
@@ -99,6 +99,7 @@ propose_string(const Ending *ending, const State *state, const Thread *thread)
 	return best;
 }
 
+/* Null counts as nothing, so that it also wins against the values of other threads. */
 static Proposal
 propose_value(const State *state, const Thread *thread)
 {
@@ -106,8 +107,13 @@ propose_value(const State *state, const Thread *thread)
 	Proposal best = {UNBOUNDED, 0};
 
 	for (int i = 0; i < shapes->count; i++)
-		if (shapes->items[i]->depth <= state_room(state) && shapes->items[i]->size < best.size)
-			best = (Proposal){shapes->items[i]->size, i};
+	{
+		const Shape *shape = shapes->items[i];
+		int size = shape->kind == JSON_NULL ? 0 : shape->size;
+
+		if (shape->depth <= state_room(state) && size < best.size)
+			best = (Proposal){size, i};
+	}
 	best.size = add_sizes(best.size, closing_of(state, thread, thread->position));
 	return best;
 }

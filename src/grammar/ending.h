@@ -1,6 +1,6 @@
 /*
  * ending.h
- *		The shortest way to complete an answer.
+ *		The shortest way to complete an answer, among those that write null wherever they can.
  */
 #ifndef INFER_GRAMMAR_ENDING_H
 #define INFER_GRAMMAR_ENDING_H

@@ -26,7 +26,9 @@ typedef struct Matcher Matcher;
 typedef enum GrammarSyntax
 {
 	GRAMMAR_JSON_SCHEMA,
-	GRAMMAR_REGEX,	   /* which the whole answer must match */
+	GRAMMAR_REGEX, /* which the whole answer must match */
+	/* For extraction, where an object that declares keys gets others only if it asks for them: */
+	GRAMMAR_JSON_FACTS,
 	GRAMMAR_JSON_ITEMS /* the answer is an array of any number of values of the schema */
 } GrammarSyntax;
 
@@ -80,7 +82,8 @@ extern bool matcher_must_end(Matcher *matcher);
  *
  * matcher_forced() counts the tokens, often none, that need no sampling: the text that must come
  * next as the tokenizer cuts it, less the last tokens if a longer one could take their place.
- * matcher_ending() counts those of the shortest valid ending, or is negative if none fits.
+ * matcher_ending() counts those of the shortest valid ending that writes null wherever it can, or
+ * is negative if that does not fit.
  */
 extern int matcher_forced(Matcher *matcher, const Token **tokens);
 extern int matcher_ending(Matcher *matcher, const Token **tokens);

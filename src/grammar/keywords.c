@@ -192,19 +192,61 @@ keyword_kinds(Schema *schema, const Json *type, bool *integer)
 }
 
 /* A schema often has one pattern in many places. */
-const Automaton *
-keyword_pattern(Schema *schema, const Json *place, Slice pattern)
+static Pattern *
+find_pattern(Schema *schema, Slice pattern)
 {
 	Build *build = schema->build;
 	int nwords = 1 + (int) DIVIDE_UP(pattern.len, sizeof(int32_t));
 	int32_t *packed = SCRATCH(build, int32_t, nwords);
 	int number;
 
-	build->place = place;
 	packed[0] = (int32_t) pattern.len;
 	memcpy(packed + 1, pattern.data, pattern.len);
 	number = number_list(build, &schema->pattern_numbers, packed, nwords);
 	if (number == schema->patterns.count)
-		PUSH(build, schema->patterns, regex_compile(build, pattern, false));
-	return schema->patterns.items[number];
+		PUSH(build, schema->patterns, (Pattern){0});
+	return &schema->patterns.items[number];
+}
+
+static void
+compile_pattern(Build *build, Pattern *pattern, Slice text)
+{
+	if (!pattern->compiled)
+		pattern->automaton = regex_compile(build, text, false);
+	pattern->compiled = true;
+}
+
+const Automaton *
+keyword_pattern(Schema *schema, const Json *place, Slice pattern)
+{
+	Pattern *found;
+
+	schema->build->place = place;
+	found = find_pattern(schema, pattern);
+	compile_pattern(schema->build, found, pattern);
+	return found->automaton;
+}
+
+static void
+try_pattern(Build *trial, Pattern *pattern, Slice text)
+{
+	if (setjmp(trial->escape) == 0)
+		compile_pattern(trial, pattern, text);
+}
+
+/* Any other fault of the pattern is left for keyword_pattern() to report. */
+bool
+keyword_pattern_is_unsupported(Schema *schema, const Json *keyword)
+{
+	Pattern *pattern = find_pattern(schema, keyword->text);
+	Build trial = *schema->build;
+	InferError err = {0};
+
+	if (pattern->compiled || pattern->unsupported)
+		return pattern->unsupported;
+	trial.err = &err;
+	try_pattern(&trial, pattern, keyword->text);
+	pattern->unsupported = !pattern->compiled && err.code == INFER_ERR_UNSUPPORTED;
+	schema->build->work = trial.work;
+	return pattern->unsupported;
 }

@@ -125,8 +125,8 @@ start_matcher(Matcher *matcher, InferError *err)
 							grammar->root->size);
 	}
 	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "max_tokens is too small for any valid answer");
-	infer_detail(err, "The shortest has about %d characters, which do not fit in %d tokens.",
-				 grammar->root->size, matcher->max_tokens);
+	infer_detail(err, "The shortest has about %d characters, which do not fit in %d token%s.",
+				 grammar->root->size, matcher->max_tokens, matcher->max_tokens == 1 ? "" : "s");
 	return infer_hint(err, "Raise max_tokens, or require less.");
 }
 
@@ -217,6 +217,18 @@ commit_ender(Matcher *matcher, Token token)
 	return false;
 }
 
+/* A quote or a sign must leave room for a token more, or the ending would make up all the value. */
+static bool
+leaves_an_ending(Matcher *matcher, const State *after)
+{
+	bool is_bare = after->phase == PHASE_STRING
+					   ? after->len == after->start
+					   : after->phase == PHASE_NUMBER && after->numeral.part == NUMBER_START;
+	int room = tokens_left(matcher) - (is_bare ? 2 : 1);
+
+	return room >= 0 && find_ending(matcher, after, matcher->trial_tokens, room) >= 0;
+}
+
 static bool
 commit(Matcher *matcher, Token token, bool closable)
 {
@@ -235,8 +247,7 @@ commit(Matcher *matcher, Token token, bool closable)
 		if (!machine_step(&matcher->machine, &before, piece.data[i], &state))
 			return false;
 	}
-	if (closable &&
-		find_ending(matcher, &state, matcher->trial_tokens, tokens_left(matcher) - 1) < 0)
+	if (closable && !leaves_an_ending(matcher, &state))
 		return false;
 	track_advance(&matcher->track, &state);
 	matcher->progress.ntokens++;

@@ -211,6 +211,8 @@ measure_node(Build *build, Node *node)
 		node->size = MIN_OF(node->size, shape->size);
 		node->depth = MIN_OF(node->depth, shape->depth);
 	}
+	if (node_null(node) != NULL)
+		node->size = node_null(node)->size;
 	return node->size != before.size || node->depth != before.depth;
 }
 
@@ -259,6 +261,41 @@ check_shapes(Survey *survey, const Node *node)
 	}
 }
 
+/* Whether the schema names some keys, and only fails to forbid the rest. */
+static bool
+is_open_by_default(const Objects *objects)
+{
+	bool declares = false;
+
+	for (int i = 0; i < objects->nextras; i++)
+		if (objects->extras[i].evaluated)
+			return false;
+	for (int i = 0; i < objects->nmembers; i++)
+		declares |= objects->members[i].declared;
+	return declares;
+}
+
+/*
+ * All the logic is done by now, so to drop the extras only leaves values out.  They stay if the
+ * shape's depth depends on them, since the machine relies on that to avoid dead ends.
+ */
+static void
+keep_to_members(const Node *node)
+{
+	for (int i = 0; i < node->shapes.count; i++)
+	{
+		Shape *shape = node->shapes.items[i];
+		Shape closed = *shape;
+
+		if (shape->kind != JSON_OBJECT || shape->size == UNBOUNDED ||
+			!is_open_by_default(&shape->objects))
+			continue;
+		closed.objects.nextras = 0;
+		if (closing_size(&closed, 0, 0, shape->depth - 1) < UNBOUNDED)
+			*shape = closed;
+	}
+}
+
 int
 measure_nodes(Schema *schema, Node *root)
 {
@@ -275,5 +312,7 @@ measure_nodes(Schema *schema, Node *root)
 		for (int i = survey.nodes.count; i-- > 0;)
 			shrank |= measure_node(schema->build, survey.nodes.items[i]);
 	}
+	for (int i = 0; schema->extracts && i < survey.nodes.count; i++)
+		keep_to_members(survey.nodes.items[i]);
 	return survey.width;
 }

@@ -206,6 +206,17 @@ least_on_grid(Bound bound, int scale)
 	return (-shift > MAX_DIGITS ? 0 : digits / power_of_ten(-shift)) + (digits > 0);
 }
 
+/* Only a set without gaps has any.  Where no bound holds it, a number stays within a double's. */
+static int
+count_exponent_digits(const Numbers *numbers)
+{
+	if (numbers->integer || numbers->divisor.digits != 0 || numbers->nnon_divisors > 0)
+		return 0;
+	if (!numbers->low.set || !numbers->high.set)
+		return MAX_EXPONENT_DIGITS - 1;
+	return decimal_compare(numbers->low.value, numbers->high.value) < 0 ? MAX_EXPONENT_DIGITS : 0;
+}
+
 void
 numbers_lay_grid(Numbers *numbers)
 {
@@ -225,6 +236,5 @@ numbers_lay_grid(Numbers *numbers)
 
 		numbers->avoided[i] = multiple != 0 ? multiple : power_of_ten(MAX_DIGITS);
 	}
-	numbers->exponent = !numbers->low.set && !numbers->high.set && !numbers->integer &&
-						numbers->divisor.digits == 0 && numbers->nnon_divisors == 0;
+	numbers->exponent_digits = count_exponent_digits(numbers);
 }

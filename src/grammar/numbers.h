@@ -11,6 +11,7 @@
 #include "grammar/build.h"
 
 #define MAX_DIGITS 37
+#define MAX_EXPONENT_DIGITS 3
 #define MAX_NON_DIVISORS 4
 
 /* Arenas align to this type's needs. */
@@ -41,7 +42,7 @@ typedef struct Numbers
 	bool integer; /* written with no point */
 
 	/* The grid, in units of 10^-scale. */
-	bool exponent; /* whether one may follow: only if all numbers are in the set */
+	int exponent_digits; /* the most that may follow an "e", or 0 */
 	int scale;
 	Wide least;
 	Wide most;
@@ -76,6 +77,8 @@ typedef struct Numeral
 	uint8_t nwhole;
 	uint8_t nfraction;
 	uint8_t nexponent;
+	bool negative_exponent;
+	int16_t exponent; /* its magnitude */
 } Numeral;
 
 /* False, spoiling the numeral, if no number goes on with this byte. */

@@ -3,10 +3,12 @@
  *		Whether a number that is partly written can still end in a set.
  *
  * The digits so far leave an interval of magnitudes for each count of whole digits still to come.
+ *
+ * An exponent may follow only digits that are in the set already.  Each of its own digits then
+ *takes the number further the same way, so one that has left the set never comes back.
  */
 #include "grammar/powers.h"
 
-#define MAX_EXPONENT_DIGITS 2
 /* How many multiples are tried for one that no non-divisor divides. */
 #define MAX_TRIES 16
 
@@ -16,6 +18,7 @@ append_digit(Numeral *numeral, int digit)
 	if (numeral->part >= NUMBER_E)
 	{
 		numeral->part = NUMBER_EXPONENT;
+		numeral->exponent = (int16_t) (numeral->exponent * 10 + digit);
 		return ++numeral->nexponent <= MAX_EXPONENT_DIGITS;
 	}
 	if (numeral->nwhole + numeral->nfraction == MAX_DIGITS ||
@@ -42,7 +45,10 @@ numeral_append(Numeral *numeral, char byte)
 	else if ((byte == 'e' || byte == 'E') && (part == NUMBER_WHOLE || part == NUMBER_FRACTION))
 		numeral->part = NUMBER_E;
 	else if ((byte == '+' || byte == '-') && part == NUMBER_E)
+	{
 		numeral->part = NUMBER_E_SIGN;
+		numeral->negative_exponent = byte == '-';
+	}
 	else
 		return false;
 	return true;
@@ -76,7 +82,7 @@ fits_grid(const Numbers *numbers, const Numeral *numeral)
 {
 	return numeral->nwhole + numbers->scale <= MAX_DIGITS &&
 		   numeral->nfraction + (numeral->part == NUMBER_POINT) <= numbers->scale &&
-		   (numeral->part < NUMBER_E || numbers->exponent);
+		   MAX_OF(numeral->nexponent, numeral->part >= NUMBER_E) <= numbers->exponent_digits;
 }
 
 /* How many more digits may come before the point. */
@@ -101,17 +107,40 @@ least_after(const Numbers *numbers, const Numeral *numeral, int more, Wide step)
 	return least_between(numbers, numeral->negative, from, from + unit - 1, step);
 }
 
+/* "direction" is 1 for lower bounds and -1 for upper ones. */
+static bool
+satisfies(Decimal value, Bound bound, int direction)
+{
+	return !bound.set || decimal_compare(value, bound.value) * direction >= (bound.strict ? 1 : 0);
+}
+
+static bool
+stays_in_bounds(const Numbers *numbers, const Numeral *numeral)
+{
+	Decimal value = {numeral->negative ? -numeral->digits : numeral->digits,
+					 (numeral->negative_exponent ? -numeral->exponent : numeral->exponent) -
+						 numeral->nfraction};
+
+	return satisfies(value, numbers->low, 1) && satisfies(value, numbers->high, -1);
+}
+
+/* Whether the digits so far make a number of the set.  They must fit the grid. */
+static bool
+digits_hold(const Numbers *numbers, const Numeral *numeral)
+{
+	Wide value = numeral->digits * power_of_ten(numbers->scale - numeral->nfraction);
+
+	return least_between(numbers, numeral->negative, value, value, numbers->step) >= 0 &&
+		   (numeral->exponent == 0 || stays_in_bounds(numbers, numeral));
+}
+
 bool
 numbers_hold(const Numbers *numbers, const Numeral *numeral)
 {
 	NumberPart part = numeral->part;
-	Wide value;
 
-	if ((part != NUMBER_WHOLE && part != NUMBER_FRACTION && part != NUMBER_EXPONENT) ||
-		!fits_grid(numbers, numeral))
-		return false;
-	value = numeral->digits * power_of_ten(numbers->scale - numeral->nfraction);
-	return least_between(numbers, numeral->negative, value, value, numbers->step) >= 0;
+	return (part == NUMBER_WHOLE || part == NUMBER_FRACTION || part == NUMBER_EXPONENT) &&
+		   fits_grid(numbers, numeral) && digits_hold(numbers, numeral);
 }
 
 bool
@@ -120,7 +149,7 @@ numbers_reachable(const Numbers *numbers, const Numeral *numeral)
 	if (!fits_grid(numbers, numeral))
 		return false;
 	if (numeral->part >= NUMBER_E)
-		return numeral->digits != 0 || !numeral->negative;
+		return digits_hold(numbers, numeral);
 	for (int more = numeral->part == NUMBER_START; more <= whole_digits_left(numbers, numeral);
 		 more++)
 		if (least_after(numbers, numeral, more, numbers->step) >= 0)

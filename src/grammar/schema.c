@@ -73,9 +73,12 @@ arrays_of(Schema *schema, Node *item)
 }
 
 const Node *
-schema_compile(Build *build, FormatCache *formats, bool items, int *width)
+schema_compile(Build *build, FormatCache *formats, GrammarSyntax syntax, int *width)
 {
-	Schema schema = {.build = build, .formats = formats, .draft = declared_draft(build->root)};
+	Schema schema = {.build = build,
+					 .formats = formats,
+					 .draft = declared_draft(build->root),
+					 .extracts = syntax != GRAMMAR_JSON_SCHEMA};
 	Node *value;
 	Node *root;
 
@@ -83,7 +86,7 @@ schema_compile(Build *build, FormatCache *formats, bool items, int *width)
 		keyword_unsupported(&schema, json_get(build->root, "$schema"), "for draft 3");
 	nodes_start(&schema);
 	value = node_of_schema(&schema, build->root);
-	root = items ? arrays_of(&schema, value) : value;
+	root = syntax == GRAMMAR_JSON_ITEMS ? arrays_of(&schema, value) : value;
 	*width = measure_nodes(&schema, root);
 	if (value->size == UNBOUNDED)
 		explain_emptiness(&schema, value);

@@ -6,6 +6,7 @@
 #define INFER_GRAMMAR_SCHEMA_H
 
 #include "grammar/formats.h"
+#include "grammar/grammar.h"
 #include "grammar/shape.h"
 
 #define KIND_COUNT (JSON_OBJECT + 1)
@@ -66,13 +67,21 @@ typedef struct Keywords
 	int count;
 } Keywords;
 
+typedef struct Pattern
+{
+	const Automaton *automaton;
+	bool compiled;
+	bool unsupported;
+} Pattern;
+
 typedef struct References References;
 
 typedef struct Schema
 {
 	Build *build;
 	FormatCache *formats;
-	int draft; /* 4, 6, 7, 2019 or 2020; 0 if the schema does not say */
+	int draft;	   /* 4, 6, 7, 2019 or 2020; 0 if the schema does not say */
+	bool extracts; /* see GRAMMAR_JSON_FACTS */
 	References *references;
 
 	Numbering term_numbers;
@@ -80,7 +89,7 @@ typedef struct Schema
 	Numbering node_numbers;
 	VECTOR(Node *) nodes;
 	Numbering pattern_numbers;
-	VECTOR(const Automaton *) patterns;
+	VECTOR(Pattern) patterns;
 
 	Node *anything;
 	Node *nothing;
@@ -93,7 +102,8 @@ typedef struct Schema
 
 /* schema.c */
 /* The measured node of a schema, or of arrays of its items.  *width bounds a state's threads. */
-extern const Node *schema_compile(Build *build, FormatCache *formats, bool items, int *width);
+extern const Node *schema_compile(Build *build, FormatCache *formats, GrammarSyntax syntax,
+								  int *width);
 
 /* keywords.c */
 extern Keywords keywords_read(Schema *schema, const Json *json);
@@ -103,6 +113,7 @@ extern Decimal keyword_number(Schema *schema, const Json *keyword);
 /* A bit for each JsonKind that "type" admits.  *integer says that numbers must be whole. */
 extern unsigned keyword_kinds(Schema *schema, const Json *type, bool *integer);
 extern const Automaton *keyword_pattern(Schema *schema, const Json *place, Slice pattern);
+extern bool keyword_pattern_is_unsupported(Schema *schema, const Json *keyword);
 extern _Noreturn void keyword_unsupported(Schema *schema, const Json *keyword, const char *when);
 
 /* references.c */

@@ -109,7 +109,7 @@ typedef enum NodeStage
 struct Node
 {
 	Shapes shapes;
-	int size; /* the least of its shapes' */
+	int size; /* the least of its shapes', or that of its null */
 	int depth;
 	/* Only while compiling: */
 	const int32_t *terms;
@@ -129,6 +129,17 @@ static inline int
 add_sizes(int64_t a, int64_t b)
 {
 	return (int) MIN_OF(a + b, UNBOUNDED);
+}
+
+/* Its shape for null, if it has one.  An ending takes that, since 0 or "" would be a made-up fact.
+ */
+static inline const Shape *
+node_null(const Node *node)
+{
+	for (int i = 0; i < node->shapes.count; i++)
+		if (node->shapes.items[i]->kind == JSON_NULL)
+			return node->shapes.items[i];
+	return NULL;
 }
 
 static inline int

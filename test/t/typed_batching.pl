@@ -108,7 +108,7 @@ is(sql($node, <<~'SQL'), 't|t|t', 'verbatim takes just the strings that are not 
 	SET infer.max_tokens = 60;
 	CREATE TYPE initials AS (checked varchar(1), unchecked varchar(1));
 	SELECT bool_and(kept IS NOT DISTINCT FROM
-	                (CASE WHEN strpos(lower(input), lower(free.checked)) > 0 THEN free.checked END,
+	                (CASE WHEN strpos(lower(input), lower(nullif(free.checked, ''))) > 0 THEN free.checked END,
 	                 free.unchecked)::initials),
 	       bool_or(kept.checked <> ''), bool_or(kept.checked IS NULL AND free.checked <> '')
 	FROM generate_series(1, 200) AS n, concat('abcdefgHIJKLMN', n) AS input,

@@ -21,6 +21,7 @@ sql($node, <<~'SQL');
 	CREATE TYPE mood AS ENUM ('sad', 'sadder', 'a "good" one', 'très\bien', '');
 	CREATE DOMAIN stars AS smallint NOT NULL CHECK (VALUE BETWEEN 1 AND 5);
 	CREATE DOMAIN share AS real CHECK (VALUE > 0 AND VALUE < 0.1);
+	CREATE DOMAIN mass AS real CHECK (VALUE > 0);
 	CREATE DOMAIN odds AS float8 CHECK (VALUE > -1 AND VALUE < 0);
 	CREATE DOMAIN price AS numeric(4, 2) CHECK (VALUE > 0.005 AND VALUE <= 20);
 	CREATE DOMAIN size AS varchar(2) CHECK (VALUE IN ('s', 'xl', 'too long'));
@@ -36,6 +37,13 @@ sub walk
 	my ($type, $settings) = @_;
 	my $arguments = q{temperature => heat, seed => n, max_tokens => 150,
 		options => '{"on_length": "close"}'};
+	my $least = { real => '1e-45', float8 => '4e-324' }->{$type};
+
+	# PostgreSQL refuses a float that is too small to hold, which we read as zero.
+	my $document =
+	  defined $least
+	  ? qq{CASE WHEN abs((document -> 'v')::numeric) < $least THEN '{"v": 0}' ELSE document END}
+	  : 'document';
 
 	return split /\|/, sql($node, <<~"SQL"), 2;
 		$settings;
@@ -49,7 +57,7 @@ sub walk
 		SELECT count(DISTINCT value::text),
 		       string_agg(document::text, ' ')
 		           FILTER (WHERE value::text IS DISTINCT FROM
-		                         jsonb_populate_record(NULL::crate, document)::text)
+		                         jsonb_populate_record(NULL::crate, $document)::text)
 		FROM walks;
 		SQL
 }
@@ -63,7 +71,7 @@ my @types = (
 		qw(text citext varchar(1) varchar(5) char(3) uuid json jsonb),
 		qw(date time time(0) timetz timestamp timestamp(0) timestamptz interval),
 		'interval day to second(0)',
-		qw(share odds price code integer[] varchar(2)[] visit guest)));
+		qw(share mass odds price code integer[] varchar(2)[] visit guest)));
 
 my @settings = (
 	q{SET DateStyle = 'ISO, MDY'},

@@ -68,6 +68,38 @@ a_schema_that_refers_to_itself_ends(void **state)
 	assert_string_equal(content(2), "{\"a\": {\"a\": 3, \"b\": 2}, \"b\": 1}");
 }
 
+static const char *
+system_prompt_for(const char *schema, uint32_t flags)
+{
+	WireRequest request = request_with(WIRE_EXTRACT, WIRE_SCHEMA, schema, "[]");
+
+	request.params.flags = flags;
+	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	return content(0);
+}
+
+static void
+keys_are_named_where_the_model_must_know_them(void **state)
+{
+	static const char all_required[] =
+		"{\"properties\": {\"a\": {}, \"b\": {}}, \"required\": [\"b\", \"a\"]}";
+	static const char *const cases[][2] = {
+		{SCHEMA, "{\"zone\": ..., \"maybe\": ..., \"age\": ..., \"pets\": [{\"name\": ..., "
+				 "\"kind\": ...}]}"},
+		{"{\"allOf\": [{\"properties\": {\"a\": {}}}, {\"properties\": {\"b\\n\": {}, \"a\": "
+		 "{}}}]}",
+		 "{\"a\": ..., \"b\\n\": ...}"},
+		{"{\"properties\": {\"next\": {\"$ref\": \"#\"}}}", " {\"next\": ...}"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_non_null(strstr(system_prompt_for(cases[i][0], 0), cases[i][1]));
+	assert_string_equal(system_prompt_for(all_required, 0),
+						"Extract the facts that the text states as JSON.");
+	assert_non_null(
+		strstr(system_prompt_for(all_required, WIRE_ITEMS), "[{\"a\": ..., \"b\": ...}"));
+}
+
 static void
 examples_go_after_a_system_message(void **state)
 {
@@ -120,6 +152,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(outputs_follow_the_schema, forget),
 		cmocka_unit_test_teardown(a_schema_that_refers_to_itself_ends, forget),
+		cmocka_unit_test_teardown(keys_are_named_where_the_model_must_know_them, forget),
 		cmocka_unit_test_teardown(examples_go_after_a_system_message, forget),
 		cmocka_unit_test_teardown(labels_are_spelled_as_words, forget),
 		cmocka_unit_test_teardown(bad_examples_are_refused, forget),

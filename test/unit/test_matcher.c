@@ -114,6 +114,12 @@ an_ending_is_the_shortest(void **state)
 		 "[\"x\"", ", \"long\"]"},
 		{"{\"multipleOf\": 7, \"minimum\": 100}", "10", "5"},
 		{"true", "[[{}, [tr", "ue]]]"},
+		{"{\"minimum\": 1, \"maximum\": 9}", "5e-", "0"},
+		/* Null goes before anything shorter. */
+		{"{\"required\": [\"a\", \"b\"]}", "{", "\"a\": null, \"b\": null}"},
+		{"{\"items\": {\"type\": [\"string\", \"array\", \"null\"]}}", "[[], ", "null]"},
+		{"{\"anyOf\": [{\"items\": {\"const\": 1}}, {\"items\": {\"enum\": [1, null]}}]}", "[1, ",
+		 "null]"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -125,6 +131,16 @@ an_ending_is_the_shortest(void **state)
 		assert_true(matcher_may_end(matcher));
 		matcher_free(matcher);
 	}
+}
+
+static Token
+token_of(GrammarRig *rig, const char *piece)
+{
+	Token token = 0;
+
+	while (!slice_is(tokenizer_piece(rig->tokenizer, token), piece))
+		assert_true(++token < rig->ntokens);
+	return token;
 }
 
 static void
@@ -162,6 +178,29 @@ every_budget_is_refused_or_closed_in_time(void **state)
 	}
 	assert_in_range(closed, 20, 35);
 	grammar_release(grammar);
+}
+
+static void
+a_value_is_not_begun_only_to_be_closed(void **state)
+{
+	/* After "[", the piece, one token more and the ending, which is `"]` or "1" and "]". */
+	static const struct
+	{
+		const char *piece;
+		int needed;
+	} cases[] = {{"\"", 4}, {"-", 5}, {"7", 3}};
+	GrammarRig *rig = *state;
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		for (int max_tokens = 2; max_tokens <= 5; max_tokens++)
+		{
+			Matcher *matcher = must_match(rig, GRAMMAR_JSON_SCHEMA, "true", max_tokens);
+
+			assert_true(feed_text(rig, matcher, slice_of("[")));
+			assert_int_equal(matcher_commit_closable(matcher, token_of(rig, cases[i].piece)),
+							 max_tokens >= cases[i].needed);
+			matcher_free(matcher);
+		}
 }
 
 static void
@@ -260,6 +299,7 @@ main(void)
 		cmocka_unit_test(forced_text_stops_where_a_token_could_span_its_end),
 		cmocka_unit_test(an_ending_is_the_shortest),
 		cmocka_unit_test(every_budget_is_refused_or_closed_in_time),
+		cmocka_unit_test(a_value_is_not_begun_only_to_be_closed),
 		cmocka_unit_test(an_ending_that_is_too_hard_to_find_is_refused),
 		cmocka_unit_test(items_are_handed_out_once_whole),
 		cmocka_unit_test(a_grammar_is_cached_and_outlives_the_cache),

@@ -116,6 +116,90 @@ answers_are_bounded_and_fit_jsonb(void **state)
 	grammar_release(grammar);
 }
 
+typedef struct Verdicts
+{
+	const char *schema;
+	const char *accepted;
+	const char *refused;
+} Verdicts;
+
+static void
+expect_each(GrammarRig *rig, GrammarSyntax syntax, const Verdicts *cases, size_t count)
+{
+	for (const Verdicts *each = cases; each < cases + count; each++)
+	{
+		Grammar *grammar = must_compile(rig, syntax, each->schema);
+
+		if (!grammar_accepts(rig, grammar, slice_of(each->accepted)))
+			fail_msg("%s refuses %s", each->schema, each->accepted);
+		if (grammar_accepts(rig, grammar, slice_of(each->refused)))
+			fail_msg("%s accepts %s", each->schema, each->refused);
+		grammar_release(grammar);
+	}
+}
+
+static void
+an_exponent_keeps_to_the_bounds(void **state)
+{
+	static const Verdicts cases[] = {
+		{"{\"minimum\": 0}", "6.02e23", "6.02e123"},
+		{"{\"exclusiveMinimum\": 1e-9}", "1.5E-09", "1e-9"},
+		{"{\"minimum\": -1.5e300, \"maximum\": 1}", "-1.50e+300", "-1.51e300"},
+		{"{\"minimum\": -9, \"exclusiveMaximum\": 200}", "1.99e2", "2e2"},
+		{"{\"minimum\": -9, \"maximum\": -0.01}", "-1e-2", "-9e-3"},
+		{"{\"minimum\": 0, \"maximum\": 1}", "1e-400", "1e-1000"},
+		{"{\"multipleOf\": 5}", "10", "5e-1"},
+		{"{\"not\": {\"const\": 100}}", "1e1", "1e2"},
+	};
+
+	expect_each(*state, GRAMMAR_JSON_SCHEMA, cases, COUNT_OF(cases));
+}
+
+static void
+an_extraction_keeps_to_declared_keys(void **state)
+{
+	static const Verdicts cases[] = {
+		{"{\"properties\": {\"a\": {}}}", "{\"a\": {\"any\": 1}}", "{\"a\": 1, \"b\": 2}"},
+		{"{\"items\": {\"properties\": {\"a\": {}}}}", "[{}]", "[{\"b\": 2}]"},
+		{"{\"properties\": {\"a\": {}}, \"required\": [\"b\"]}", "{\"a\": 1, \"b\": 2}",
+		 "{\"b\": 2, \"c\": 3}"},
+		{"{\"allOf\": [{\"properties\": {\"a\": {}}}, {\"properties\": {\"b\": {}}}]}",
+		 "{\"a\": 1, \"b\": 2}", "{\"c\": 3}"},
+		{"{\"properties\": {\"a\": {}}, \"minProperties\": 1}", "{\"a\": 1}", "{\"b\": 2}"},
+		{"{\"properties\": {\"a\": {}}, \"not\": {\"properties\": {\"b\": {\"const\": 1}}}}",
+		 "{\"b\": 2}", "{\"b\": 2, \"c\": 3}"},
+		/* These ask for other keys, or cannot do without. */
+		{"{\"properties\": {\"a\": {}}, \"additionalProperties\": true}", "{\"b\": 2}",
+		 "{\"b\": 2, \"a\": 1}"},
+		{"{\"properties\": {\"a\": {}}, \"patternProperties\": {\"b\": {\"const\": 2}}}",
+		 "{\"b\": 2, \"c\": 3}", "{\"b\": 1}"},
+		{"{\"properties\": {\"a\": {}}, \"minProperties\": 2}", "{\"a\": 1, \"b\": 2}",
+		 "{\"a\": 1}"},
+		{"{\"properties\": {\"a\": false}, \"minProperties\": 1}", "{\"b\": 2}", "{}"},
+		{"{\"properties\": {\"a\": {}}, \"not\": {\"properties\": {\"a\": {}}, "
+		 "\"additionalProperties\": false}}",
+		 "{\"b\": 2}", "{\"a\": 1}"},
+	};
+
+	expect_each(*state, GRAMMAR_JSON_FACTS, cases, COUNT_OF(cases));
+	expect_each(*state, GRAMMAR_JSON_ITEMS,
+				&(Verdicts){cases[0].schema, "[{\"a\": 1}]", "[{\"b\": 2}]"}, 1);
+}
+
+#define LOOKAHEAD "{\"type\": \"string\", \"pattern\": \"a(?=b)\"}"
+
+static void
+a_branch_that_cannot_be_enforced_is_left_out(void **state)
+{
+	static const Verdicts cases[] = {
+		{"{\"anyOf\": [" LOOKAHEAD ", {\"type\": \"number\"}]}", "1.5", "\"ac\""},
+		{"{\"anyOf\": [{\"const\": 1}, {\"type\": \"string\", \"pattern\": \"^a\"}]}", "\"a\"",
+		 "\"b\""},
+	};
+
+	expect_each(*state, GRAMMAR_JSON_SCHEMA, cases, COUNT_OF(cases));
+}
+
 static InferError
 refusal_of(GrammarRig *rig, Slice schema)
 {
@@ -169,6 +253,16 @@ errors_name_the_keyword_and_its_place(void **state)
 		 "#/$schema."},
 		{"{\"uniqueItems\": true}", UNSUPPORTED, "\"uniqueItems\"", "#/uniqueItems."},
 		{"{\"pattern\": \"(a)\\\\1\"}", UNSUPPORTED, "back reference", "#/pattern."},
+		{"{\"anyOf\": [" LOOKAHEAD ", {\"type\": \"null\"}]}", UNSUPPORTED, "lookahead",
+		 "#/anyOf/0/pattern."},
+		{"{\"not\": {\"anyOf\": [" LOOKAHEAD ", {\"const\": 1}]}}", UNSUPPORTED, "lookahead",
+		 "#/not/anyOf/0/pattern."},
+		{"{\"oneOf\": [{\"anyOf\": [" LOOKAHEAD ", {\"const\": 1}]}, true]}", UNSUPPORTED,
+		 "lookahead", "#/oneOf/0/anyOf/0/pattern."},
+		{"{\"if\": {\"anyOf\": [" LOOKAHEAD ", {\"const\": 1}]}, \"then\": false}", UNSUPPORTED,
+		 "lookahead", "#/if/anyOf/0/pattern."},
+		{"{\"anyOf\": [true, {\"type\": \"string\", \"pattern\": \"(\"}]}", WRONG, "not closed",
+		 "#/anyOf/1/pattern."},
 		{"{\"not\": {\"uniqueItems\": true}}", UNSUPPORTED, "\"uniqueItems\"",
 		 "#/not/uniqueItems."},
 		{"{\"type\": \"array\", \"maxItems\": 1, \"contains\": {\"const\": 1}, \"allOf\": "
@@ -238,6 +332,9 @@ main(void)
 		cmocka_unit_test(keywords_mean_what_jsonschema_says),
 		cmocka_unit_test(random_schemas_accept_nothing_invalid),
 		cmocka_unit_test(answers_are_bounded_and_fit_jsonb),
+		cmocka_unit_test(an_exponent_keeps_to_the_bounds),
+		cmocka_unit_test(an_extraction_keeps_to_declared_keys),
+		cmocka_unit_test(a_branch_that_cannot_be_enforced_is_left_out),
 		cmocka_unit_test(errors_name_the_keyword_and_its_place),
 		cmocka_unit_test(schemas_that_would_explode_are_refused),
 	};

@@ -120,6 +120,29 @@ items_come_one_by_one(void **state)
 	assert_true(total > 5);
 }
 
+/* Those of a cut answer are the first of the whole answer's, with nothing made up. */
+static void
+closing_drops_the_item_that_was_cut(void **state)
+{
+	int cut = 0;
+
+	for (int seed = 0; seed < 20; seed++)
+	{
+		WireRequest request = constrained(WIRE_SCHEMA, PAIR, 300, WIRE_ITEMS | WIRE_CLOSE);
+		const Outcome *outcome;
+		char whole[400];
+
+		request.params.sampling.seed = seed;
+		infer_set_text(whole, sizeof whole, "%s", rig_run(*state, 0, &request)->bytes);
+		request.params.sampling.max_tokens = 20 + 3 * seed;
+		outcome = rig_run(*state, 0, &request);
+		assert_string_equal(outcome->failure.message, "");
+		assert_true(slice_starts_with(slice_of(whole), slice_of(outcome->bytes)));
+		cut += outcome->usage.finish == WIRE_FINISH_LENGTH;
+	}
+	assert_true(cut > 2);
+}
+
 static void
 too_few_tokens_are_the_fault_of_the_call_or_the_row(void **state)
 {
@@ -163,6 +186,7 @@ main(void)
 		RIG_TEST(a_cut_answer_fails_or_is_closed),
 		RIG_TEST(a_match_that_could_go_on_is_not_whole),
 		RIG_TEST(items_come_one_by_one),
+		RIG_TEST(closing_drops_the_item_that_was_cut),
 		RIG_TEST(too_few_tokens_are_the_fault_of_the_call_or_the_row),
 		RIG_TEST(options_that_would_break_the_form_are_refused),
 	};

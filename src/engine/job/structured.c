@@ -18,10 +18,11 @@ typedef struct Structured
 	InferError error;
 } Structured;
 
+/* Items get no ending, which would make up the rest of one: those that are whole stand alone. */
 static bool
 closes_in_time(const Structured *self)
 {
-	return (self->writer.job.params.flags & WIRE_CLOSE) != 0;
+	return (self->writer.job.params.flags & (WIRE_CLOSE | WIRE_ITEMS)) == WIRE_CLOSE;
 }
 
 static void
@@ -32,14 +33,26 @@ finish(Structured *self, WireFinish reason)
 }
 
 static void
-close_early(Structured *self)
+append_ending(Structured *self)
 {
 	const Token *ending;
 	int count = matcher_ending(self->matcher, &ending);
 
 	for (int i = 0; i < count && matcher_commit(self->matcher, ending[i]); i++)
 		writer_append(&self->writer, ending[i]);
-	finish(self, WIRE_FINISH_LENGTH);
+}
+
+static void
+fail_as_cut(Structured *self)
+{
+	int count = self->writer.job.usage.output_tokens - self->writer.nthought;
+
+	infer_fail(&self->error, INFER_ERR_CUT_SHORT, "the structured answer was cut short");
+	infer_detail(&self->error, "It was not whole after %d token%s.", count, count == 1 ? "" : "s");
+	infer_hint(&self->error,
+			   "Raise max_tokens, bound the answer's strings and arrays, or pass options => "
+			   "'{\"on_length\": \"close\"}'.");
+	self->writer.job.failure = &self->error;
 }
 
 /* Even text that is valid as it stands may be only the start of a number or of a match. */
@@ -47,18 +60,10 @@ static void
 run_out_of_tokens(Structured *self)
 {
 	if (closes_in_time(self))
-	{
-		close_early(self);
-		return;
-	}
-	infer_fail(&self->error, INFER_ERR_CUT_SHORT, "the structured answer was cut short");
-	infer_detail(&self->error, "It was not whole after %d tokens.",
-				 self->writer.job.usage.output_tokens - self->writer.nthought);
-	infer_hint(&self->error,
-			   "Raise max_tokens, bound the answer's strings and arrays, or pass options => "
-			   "'{\"on_length\": \"close\"}'.");
+		append_ending(self);
+	else if ((self->writer.job.params.flags & WIRE_CLOSE) == 0)
+		fail_as_cut(self);
 	finish(self, WIRE_FINISH_LENGTH);
-	self->writer.job.failure = &self->error;
 }
 
 static void

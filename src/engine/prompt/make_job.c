@@ -118,21 +118,29 @@ make_writing_job(Prompter *prompter, const WireRequest *request, Grammar *gramma
 						   : text_job_create(&source, err);
 }
 
+static GrammarSyntax
+syntax_of(const WireRequest *request)
+{
+	if (request->fields[WIRE_REGEX].data != NULL)
+		return GRAMMAR_REGEX;
+	if ((request->params.flags & WIRE_ITEMS) != 0)
+		return GRAMMAR_JSON_ITEMS;
+	return request->params.kind == WIRE_EXTRACT ? GRAMMAR_JSON_FACTS : GRAMMAR_JSON_SCHEMA;
+}
+
 static Job *
 make_constrained_job(Prompter *prompter, const WireRequest *request, InferError *err)
 {
-	bool is_regex = request->fields[WIRE_REGEX].data != NULL;
-	GrammarSyntax syntax = is_regex									   ? GRAMMAR_REGEX
-						   : (request->params.flags & WIRE_ITEMS) != 0 ? GRAMMAR_JSON_ITEMS
-																	   : GRAMMAR_JSON_SCHEMA;
+	GrammarSyntax syntax = syntax_of(request);
 	Grammar *grammar;
 	Job *job;
 
 	if (prompter->compiler == NULL &&
 		(prompter->compiler = grammar_compiler_create(prompter->gguf, err)) == NULL)
 		return NULL;
-	grammar = grammar_compile(prompter->compiler, syntax,
-							  request->fields[is_regex ? WIRE_REGEX : WIRE_SCHEMA], err);
+	grammar =
+		grammar_compile(prompter->compiler, syntax,
+						request->fields[syntax == GRAMMAR_REGEX ? WIRE_REGEX : WIRE_SCHEMA], err);
 	if (grammar == NULL)
 		return NULL;
 	job = make_writing_job(prompter, request, grammar, 1, err);

@@ -10,6 +10,8 @@
 #define MAX_HOPS 8
 #define MAX_DESCRIBED_DEPTH 4
 #define MAX_VISITS 1000000
+#define MAX_VALUES 8
+#define MAX_SKETCHED_KEYS 100
 
 typedef struct Outline
 {
@@ -17,6 +19,14 @@ typedef struct Outline
 	Phrase *out;
 	int visits;
 } Outline;
+
+/* Those of one keyword. */
+typedef struct Values
+{
+	const Json *items[MAX_VALUES];
+	int count;
+	int wanted;
+} Values;
 
 static const Json *
 find_member(Outline *outline, const Json *object, Slice key)
@@ -40,38 +50,53 @@ follow_reference(Outline *outline, const Json *reference)
 	return *next == '\0' ? target : NULL;
 }
 
-/* The keyword's value in the schema, in what that refers to, or in its first branch to have one. */
-static const Json *
-find_keyword(Outline *outline, const Json *schema, const char *keyword, int hops)
+/* Adds the keyword's values in the schema, in what that refers to, and in its branches. */
+static void
+gather(Outline *outline, const Json *schema, const char *keyword, int hops, Values *values)
 {
 	static const char *const combiners[] = {"allOf", "anyOf", "oneOf"};
-	const Json *found;
 
-	if (schema == NULL || hops > MAX_HOPS || ++outline->visits > MAX_VISITS)
-		return NULL;
-	if ((found = json_get(schema, keyword)) == NULL)
-		found = find_keyword(outline, follow_reference(outline, json_get(schema, "$ref")), keyword,
-							 hops + 1);
+	if (schema == NULL || values->count == values->wanted || hops > MAX_HOPS ||
+		++outline->visits > MAX_VISITS)
+		return;
+	if (json_get(schema, keyword) != NULL)
+		values->items[values->count++] = json_get(schema, keyword);
+	gather(outline, follow_reference(outline, json_get(schema, "$ref")), keyword, hops + 1, values);
 	for (size_t i = 0; i < COUNT_OF(combiners); i++)
 	{
 		const Json *branches = json_get(schema, combiners[i]);
 
-		for (size_t j = 0; found == NULL && json_is(branches, JSON_ARRAY) && j < branches->count;
+		for (size_t j = 0;
+			 json_is(branches, JSON_ARRAY) && j < branches->count && values->count < values->wanted;
 			 j++)
-			found = find_keyword(outline, &branches->items[j], keyword, hops + 1);
+			gather(outline, &branches->items[j], keyword, hops + 1, values);
 	}
-	return found;
+}
+
+static Values
+find_keywords(Outline *outline, const Json *schema, const char *keyword, int wanted)
+{
+	Values values = {.wanted = wanted};
+
+	gather(outline, schema, keyword, 0, &values);
+	return values;
+}
+
+static const Json *
+find_keyword(Outline *outline, const Json *schema, const char *keyword)
+{
+	return find_keywords(outline, schema, keyword, 1).items[0];
 }
 
 static void
 describe_properties(Outline *outline, const Json *schema, const Json **path, int depth)
 {
-	const Json *items = find_keyword(outline, schema, "items", 0);
-	const Json *properties = find_keyword(outline, items != NULL ? items : schema, "properties", 0);
+	const Json *items = find_keyword(outline, schema, "items");
+	const Json *properties = find_keyword(outline, items != NULL ? items : schema, "properties");
 
 	for (size_t i = 0; json_is(properties, JSON_OBJECT) && i < properties->count; i++)
 	{
-		const Json *description = find_keyword(outline, &properties->items[i], "description", 0);
+		const Json *description = find_keyword(outline, &properties->items[i], "description");
 
 		if (outline->visits > MAX_VISITS)
 			return;
@@ -120,14 +145,20 @@ print_string(Slice text, Phrase *out)
 	phrase_say(out, "\"");
 }
 
+static void
+print_key(Slice key, int *count, Phrase *out)
+{
+	phrase_say(out, (*count)++ > 0 ? ", " : "");
+	print_string(key, out);
+	phrase_say(out, ": ");
+}
+
 static void print_value(Outline *outline, const Json *schema, const Json *value);
 
 static void
 print_member(Outline *outline, const Json *schema, Slice key, const Json *value, int *count)
 {
-	phrase_say(outline->out, (*count)++ > 0 ? ", " : "");
-	print_string(key, outline->out);
-	phrase_say(outline->out, ": ");
+	print_key(key, count, outline->out);
 	print_value(outline, schema, value);
 }
 
@@ -145,8 +176,8 @@ static void
 print_object(Outline *outline, const Json *schema, const Json *object)
 {
 	static const Json null = {.kind = JSON_NULL};
-	const Json *properties = find_keyword(outline, schema, "properties", 0);
-	const Json *required = find_keyword(outline, schema, "required", 0);
+	const Json *properties = find_keyword(outline, schema, "properties");
+	const Json *required = find_keyword(outline, schema, "required");
 	int count = 0;
 
 	phrase_say(outline->out, "{");
@@ -203,7 +234,7 @@ print_value(Outline *outline, const Json *schema, const Json *value)
 	if (value->kind == JSON_OBJECT)
 		print_object(outline, schema, value);
 	else if (value->kind == JSON_ARRAY)
-		print_array(outline, find_keyword(outline, schema, "items", 0), value);
+		print_array(outline, find_keyword(outline, schema, "items"), value);
 	else if (value->kind == JSON_STRING)
 		print_string(value->text, outline->out);
 	else
@@ -221,4 +252,95 @@ void
 outline_print_items(const Json *schema, const Json *array, Phrase *out)
 {
 	print_array(&(Outline){.root = schema, .out = out}, schema, array);
+}
+
+typedef struct Sketch
+{
+	Outline outline;
+	const Json *path[MAX_DESCRIBED_DEPTH]; /* the "properties" that are being listed */
+	int nkeys;
+	bool has_optional;
+} Sketch;
+
+static void sketch_value(Sketch *sketch, const Json *schema, int depth);
+
+static bool
+is_required(Outline *outline, const Values *required, Slice key)
+{
+	for (int i = 0; i < required->count; i++)
+		if (lists(outline, required->items[i], key))
+			return true;
+	return false;
+}
+
+static bool
+is_declared_before(Outline *outline, const Values *properties, int index, Slice key)
+{
+	for (int i = 0; i < index; i++)
+		if (find_member(outline, properties->items[i], key) != NULL)
+			return true;
+	return false;
+}
+
+static void
+sketch_object(Sketch *sketch, const Json *schema, const Values *properties, int depth)
+{
+	Outline *outline = &sketch->outline;
+	Values required = find_keywords(outline, schema, "required", MAX_VALUES);
+	int count = 0;
+
+	phrase_say(outline->out, "{");
+	for (int i = 0; i < properties->count; i++)
+		for (size_t j = 0; json_is(properties->items[i], JSON_OBJECT) &&
+						   j < properties->items[i]->count && sketch->nkeys < MAX_SKETCHED_KEYS;
+			 j++)
+		{
+			const Json *property = &properties->items[i]->items[j];
+
+			if (is_declared_before(outline, properties, i, property->key))
+				continue;
+			sketch->nkeys++;
+			sketch->has_optional |= !is_required(outline, &required, property->key);
+			print_key(property->key, &count, outline->out);
+			sketch_value(sketch, property, depth + 1);
+		}
+	phrase_say(outline->out, sketch->nkeys < MAX_SKETCHED_KEYS ? "}" : ", ...}");
+}
+
+/* A schema that holds itself is shown once. */
+static bool
+may_enter(Sketch *sketch, const Json *properties, int depth)
+{
+	if (properties == NULL || depth == MAX_DESCRIBED_DEPTH || sketch->nkeys == MAX_SKETCHED_KEYS)
+		return false;
+	for (int i = 0; i < depth; i++)
+		if (sketch->path[i] == properties)
+			return false;
+	sketch->path[depth] = properties;
+	return true;
+}
+
+static void
+sketch_value(Sketch *sketch, const Json *schema, int depth)
+{
+	Outline *outline = &sketch->outline;
+	const Json *items = find_keyword(outline, schema, "items");
+	const Json *inner = items != NULL ? items : schema;
+	Values properties = find_keywords(outline, inner, "properties", MAX_VALUES);
+
+	phrase_say(outline->out, items != NULL ? "[" : "");
+	if (may_enter(sketch, properties.items[0], depth))
+		sketch_object(sketch, inner, &properties, depth);
+	else
+		phrase_say(outline->out, "...");
+	phrase_say(outline->out, items != NULL ? "]" : "");
+}
+
+bool
+outline_sketch(const Json *schema, Phrase *out)
+{
+	Sketch sketch = {.outline = {.root = schema, .out = out}};
+
+	sketch_value(&sketch, schema, 0);
+	return sketch.has_optional;
 }

@@ -13,6 +13,8 @@
 
 /* Adds a line for each property that has a description. */
 extern void outline_describe(const Json *schema, Phrase *out);
+/* Adds a value's keys, as in {"a": ..., "b": [...]}.  Returns whether any of them is optional. */
+extern bool outline_sketch(const Json *schema, Phrase *out);
 /* Adds a value as the grammar would have it written.  The schema may be NULL. */
 extern void outline_print(const Json *schema, const Json *value, Phrase *out);
 /* The same for an array of such values. */

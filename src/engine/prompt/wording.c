@@ -18,14 +18,37 @@ add_line(Phrase *phrase, Slice line)
 	phrase_add(phrase, line);
 }
 
+/* A model that has not seen an item's keys would sooner end the array than start one. */
+static void
+ask_for_items(const Json *schema, Phrase *system)
+{
+	add_line(system, slice_of("Extract every item that the text mentions, as a JSON array like ["));
+	outline_sketch(schema, system);
+	phrase_say(system, ", ...], or [] if there is none.");
+}
+
+/* The grammar writes the required keys.  The model can write the others only if it knows them. */
+static void
+ask_for_facts(const Json *schema, Phrase *system)
+{
+	size_t plain_len;
+
+	add_line(system, slice_of("Extract the facts that the text states as JSON."));
+	plain_len = system->bytes.len;
+	add_line(system, slice_of("Use this form: "));
+	if (!outline_sketch(schema, system))
+		system->bytes.len = plain_len;
+}
+
 static void
 word_extraction(const WireRequest *request, const Json *schema, Phrase *system)
 {
 	const Json *description = json_get(schema, "description");
 
-	add_line(system, slice_of((request->params.flags & WIRE_ITEMS) != 0
-								  ? "Extract every item that the text mentions, as a JSON array."
-								  : "Extract the facts that the text states as JSON."));
+	if ((request->params.flags & WIRE_ITEMS) != 0)
+		ask_for_items(schema, system);
+	else
+		ask_for_facts(schema, system);
 	add_line(system, request->fields[WIRE_INSTRUCTION]);
 	if (json_is(description, JSON_STRING))
 		add_line(system, description->text);

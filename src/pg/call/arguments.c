@@ -103,11 +103,10 @@ prepare_schema(const TypedValue *value)
 static void
 read_schema(Datum prepared, void *field)
 {
-	const Schema *schema = (const Schema *) DatumGetPointer(prepared);
 	Arguments *arguments = field;
 
-	arguments->request.fields[WIRE_SCHEMA] = schema->text;
-	arguments->shape = schema->shape;
+	arguments->schema = (Schema *) DatumGetPointer(prepared);
+	arguments->request.fields[WIRE_SCHEMA] = arguments->schema->text;
 }
 
 static void *
@@ -210,17 +209,27 @@ require_applicable(bool given, bool applies, const char *option)
 						errmsg("option \"%s\" does not apply to this function", option)));
 }
 
+static void
+refuse_null_schema(bool of_items)
+{
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("\"schema\" must not be null"),
+		 of_items
+			 ? errhint("Give a JSON Schema or NULL::some_type. For a list of strings, use "
+					   "infer_extract(input, NULL::text[]).")
+			 : errhint("Give a JSON Schema. infer_extract also takes NULL::some_type, but text, "
+					   "json and jsonb only as fields of a composite type.")));
+}
+
 void
 arguments_check(const Arguments *arguments, bool gives_document)
 {
 	const WireRequest *request = &arguments->request;
 	uint32 kind = request->params.kind;
 
-	if (gives_document && request->fields[WIRE_SCHEMA].data == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("\"schema\" must not be null"),
-				 errhint("Give a JSON Schema. infer_extract also takes NULL::some_type, but text, "
-						 "json and jsonb only as fields of a composite type.")));
+	if (gives_document && arguments->schema == NULL)
+		refuse_null_schema((request->params.flags & WIRE_ITEMS) != 0);
 	check_combination(request);
 	require_applicable(verbatim_is_on(&arguments->verbatim), gives_document, "verbatim");
 	require_applicable(request->fields[WIRE_REGEX].data != NULL,
@@ -229,8 +238,8 @@ arguments_check(const Arguments *arguments, bool gives_document)
 					   wire_kind_generates(kind) || kind == WIRE_RENDER, "thinking");
 	require_applicable((request->params.flags & WIRE_RAW) != 0,
 					   kind == WIRE_GENERATE || kind == WIRE_RENDER, "raw");
-	if (arguments->shape != NULL)
-		verbatim_check_fields(&arguments->verbatim, arguments->shape);
+	if (gives_document)
+		verbatim_check_fields(&arguments->verbatim, arguments->schema);
 }
 
 Arguments

@@ -23,7 +23,7 @@ typedef struct Arguments
 	int32 chunk_tokens; /* of infer_agg; 0 for the default */
 
 	/* These two may be NULL.  They last until the same expression's arguments are read again. */
-	Shape *shape; /* of a schema that is a SQL type */
+	Schema *schema;
 	const Labels *labels;
 } Arguments;
 

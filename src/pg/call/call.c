@@ -174,7 +174,7 @@ call_from_arguments(const ModelFunction *function, Arguments arguments)
 		.structured =
 			request->fields[WIRE_SCHEMA].data != NULL || request->fields[WIRE_REGEX].data != NULL,
 		.verbatim = arguments.verbatim,
-		.shape = arguments.shape,
+		.shape = arguments.schema != NULL ? arguments.schema->shape : NULL,
 		.labels = arguments.labels,
 	};
 	if (prepare_input(&arguments, &err))
@@ -283,14 +283,11 @@ call_preview(const Call *call, const Job *job, FunctionCallInfo fcinfo, Nullable
 }
 
 /* The limit counts each job once. */
-static MemoUse
+static void
 use_entry(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
 {
-	MemoUse use = memo_use(entry, fcinfo->flinfo->fn_expr);
-
-	if (use == MEMO_FIRST_USE && wire_kind_runs_model(call->function->kind))
+	if (memo_use(entry, fcinfo->flinfo->fn_expr) && wire_kind_runs_model(call->function->kind))
 		statement_count_call();
-	return use;
 }
 
 static void
@@ -311,20 +308,19 @@ call_hold(const Call *call, FunctionCallInfo fcinfo)
 	return entry->job;
 }
 
-/* The warnings count a job once for each row. */
+/* Each warning counts a job once for each row, whichever of the calls that share it gives cause. */
 static Datum
 collect(const Call *call, MemoEntry *entry, FunctionCallInfo fcinfo)
 {
-	MemoUse use = use_entry(call, entry, fcinfo);
 	Answer answer = {call, entry->job, fcinfo};
 	Tally before = statement_tally();
 	Datum result;
 
+	use_entry(call, entry, fcinfo);
 	job_wait(entry->job);
 	result = result_of(&answer);
 	call_settle(&answer);
-	if (use == MEMO_SAME_ROW)
-		statement_restore_tally(before);
+	statement_warn_once(before, &entry->warned);
 	return result;
 }
 

@@ -41,8 +41,8 @@ typedef struct Call
 
 	bool structured; /* a schema or a regex governs the answer */
 	Verbatim verbatim;
-	Shape *shape; /* see Arguments */
-	const Labels *labels;
+	Shape *shape;		  /* of a schema that is a SQL type, or NULL */
+	const Labels *labels; /* see Arguments for how long these two last */
 } Call;
 
 /* A job's output on its way to becoming one call's result. */

@@ -134,6 +134,7 @@ forget_users(MemoEntry *entry)
 {
 	list_free(entry->users);
 	entry->users = NIL;
+	entry->warned = (Warned){0};
 }
 
 MemoEntry *
@@ -203,20 +204,17 @@ memo_unpin(MemoEntry *entry)
 	memo.idle_bytes += entry->idle_bytes;
 }
 
-MemoUse
+bool
 memo_use(MemoEntry *entry, const void *expression)
 {
 	MemoryContext caller = MemoryContextSwitchTo(memo.context);
-	MemoUse use = entry->users == NIL ? MEMO_FIRST_USE : MEMO_SAME_ROW;
+	bool is_first = entry->users == NIL;
 
 	if (list_member_ptr(entry->users, expression) || list_length(entry->users) == MAX_COPIES)
-	{
-		use = MEMO_LATER_ROW;
 		forget_users(entry);
-	}
 	entry->users = lappend(entry->users, (void *) expression);
 	MemoryContextSwitchTo(caller);
-	return use;
+	return is_first;
 }
 
 void

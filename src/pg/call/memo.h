@@ -11,10 +11,12 @@
 #include "nodes/pg_list.h"
 
 #include "pg/call/call.h"
+#include "pg/call/statement.h"
 
 typedef struct MemoEntry
 {
-	Job *job; /* may move while the entry is unpinned */
+	Job *job;	   /* may move while the entry is unpinned */
+	Warned warned; /* for the latest row */
 
 	/* The rest is private to memo.c. */
 	uint32 hash;
@@ -25,20 +27,16 @@ typedef struct MemoEntry
 	size_t idle_bytes;
 } MemoEntry;
 
-typedef enum MemoUse
-{
-	MEMO_FIRST_USE, /* in this statement */
-	MEMO_SAME_ROW,	/* by a copy of the call */
-	MEMO_LATER_ROW
-} MemoUse;
-
 /* Finds the job for a call, or submits it.  "started" says which, and may be NULL. */
 extern MemoEntry *memo_pin(const Call *call, bool *started);
 /* Safe during abort. */
 extern void memo_unpin(MemoEntry *entry);
 
-/* Notes that an expression takes the answer.  One that comes again is taken to be on a new row. */
-extern MemoUse memo_use(MemoEntry *entry, const void *expression);
+/*
+ * Notes that an expression takes the answer, and returns whether it is the statement's first to.
+ * One that comes again is taken to be on a new row.
+ */
+extern bool memo_use(MemoEntry *entry, const void *expression);
 
 /* Safe during abort. */
 extern void memo_end_statement(void);

@@ -87,6 +87,23 @@ statement_restore_tally(Tally earlier)
 	tally = earlier;
 }
 
+static void
+count_once(int64 *count, int64 earlier, bool *counted)
+{
+	if (*counted)
+		*count = earlier;
+	else
+		*counted = *count > earlier;
+}
+
+void
+statement_warn_once(Tally earlier, Warned *warned)
+{
+	count_once(&tally.cut_answers, earlier.cut_answers, &warned->cut);
+	count_once(&tally.lossy_answers, earlier.lossy_answers, &warned->lossy);
+	count_once(&tally.failed_rows, earlier.failed_rows, &warned->failed);
+}
+
 const RunningQuery *
 statement_running_query(const EState *estate)
 {
@@ -128,7 +145,7 @@ warn_of(const Tally *ended)
 		ereport(WARNING, (errmsg_plural("%lld model call failed", "%lld model calls failed",
 										ended->failed_rows, (long long) ended->failed_rows),
 						  errdetail("The first error was: %s", first_failure),
-						  errhint("infer_complete shows the error of each row.")));
+						  errhint("Without on_error, the error shows the input that failed.")));
 }
 
 static void

@@ -17,6 +17,14 @@ typedef struct Tally
 	int64 failed_rows;
 } Tally;
 
+/* The warnings that have counted something already. */
+typedef struct Warned
+{
+	bool cut;
+	bool lossy;
+	bool failed;
+} Warned;
+
 /* A query that is inside ExecutorRun or ExecutorFinish. */
 typedef struct RunningQuery
 {
@@ -39,6 +47,8 @@ extern void statement_count_failed_row(const InferError *err);
 /* For work that must not be counted. */
 extern Tally statement_tally(void);
 extern void statement_restore_tally(Tally earlier);
+/* Takes back what those warnings have counted since "earlier", and notes any others that have. */
+extern void statement_warn_once(Tally earlier, Warned *warned);
 
 /* NULL if that executor is not running. */
 extern const RunningQuery *statement_running_query(const EState *estate);

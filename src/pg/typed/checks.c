@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "access/transam.h"
@@ -24,9 +25,6 @@
 
 #include "pg/typed/checks.h"
 #include "pg/typed/literal.h"
-
-/* What stands for "just above zero" in a float's bound, where the next float has 300 digits. */
-#define SMALLEST_FLOAT_BOUND 1e-30
 
 /* A comparison, as the outcomes that satisfy it. */
 enum
@@ -144,8 +142,9 @@ float_bound(Oid type, const Const *limit, int side, bool exclusive)
 												  : DatumGetFloat8(limit->constvalue);
 	double nearest = type == FLOAT4OID ? (float) wanted : wanted;
 
+	/* The shortest digits of the very least float are less than it, and would be read as zero. */
 	if (nearest == 0 && wanted == 0 && exclusive)
-		nearest = side * SMALLEST_FLOAT_BOUND;
+		nearest = side * (type == FLOAT4OID ? FLT_MIN : DBL_MIN);
 	else if (side * nearest < side * wanted || (nearest == wanted && exclusive))
 		nearest = type == FLOAT4OID ? nextafterf((float) nearest, (float) side * INFINITY)
 									: nextafter(nearest, side * (double) INFINITY);

@@ -155,7 +155,7 @@ lone_field_text(Shape value)
 Schema *
 schema_of_type(Oid type, int32 typmod)
 {
-	Schema *schema = palloc(sizeof(Schema));
+	Schema *schema = palloc0(sizeof(Schema));
 	Shape *shape = shape_of_type(type, typmod);
 
 	schema->shape = shape;

@@ -11,7 +11,8 @@
 typedef struct Schema
 {
 	Slice text;
-	Shape *shape; /* NULL unless it comes from a SQL type */
+	Shape *shape;	/* NULL unless it comes from a SQL type */
+	List *declared; /* for declared.c */
 } Schema;
 
 /* Only a field may be null: never the answer as a whole, nor an array's element. */

@@ -59,8 +59,8 @@ static const Scalar scalars[] = {
 	{INT2OID, SHAPE_INTEGER, "-32768", "32767"},
 	{INT4OID, SHAPE_INTEGER, "-2147483648", "2147483647"},
 	{INT8OID, SHAPE_INTEGER, "-9223372036854775808", "9223372036854775807"},
-	{FLOAT4OID, SHAPE_FLOAT, "-1e38", "1e38"},
-	{FLOAT8OID, SHAPE_FLOAT, "-1e308", "1e308"},
+	{FLOAT4OID, SHAPE_FLOAT, "-3.4028235e38", "3.4028235e38"},
+	{FLOAT8OID, SHAPE_FLOAT, "-1.7976931348623157e308", "1.7976931348623157e308"},
 	{NUMERICOID, SHAPE_DECIMAL},
 	{TEXTOID, SHAPE_TEXT},
 	{VARCHAROID, SHAPE_TEXT},
@@ -92,6 +92,15 @@ is_like_text(Oid type)
 			   COERCION_PATH_RELABELTYPE;
 }
 
+/* For an ereport that names the shape's type: where that is, unless it is all there is. */
+static int
+detail_of_place(const Shape *shape)
+{
+	if (strcmp(shape->path, format_type_be(shape->type)) == 0)
+		return 0;
+	return errdetail("It is used in %s.", shape->path);
+}
+
 static const Scalar *
 find_scalar(const Shape *shape)
 {
@@ -104,8 +113,7 @@ find_scalar(const Shape *shape)
 		return &other_text;
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot use type %s in a schema", format_type_be(shape->type)),
-					errdetail("It is the type of %s.", shape->path),
-					errhint("Use text there, and cast the result.")));
+					detail_of_place(shape), errhint("Use text there, and cast the result.")));
 }
 
 static Numeric
@@ -157,7 +165,7 @@ refuse_empty(const Shape *shape, const char *lacking)
 {
 	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("type %s has no %s", format_type_be(shape->type), lacking),
-					errdetail("It is the type of %s.", shape->path)));
+					detail_of_place(shape)));
 }
 
 static void

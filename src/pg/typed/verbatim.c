@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "pg/typed/declared.h"
 #include "pg/typed/verbatim.h"
 
 void
@@ -42,17 +43,29 @@ covers_text(const Shape *shape, const char *name, bool inside)
 	return inside && shape_is_free_text(shape);
 }
 
+static void
+check_field(Schema *schema, const char *name)
+{
+	const Shape *shape = schema->shape;
+
+	if (shape != NULL && !covers_text(shape, name, false))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("type %s has no text field \"%s\"", shape->path, name),
+						errhint("Option \"verbatim\" applies only to fields that hold text.")));
+	if (shape == NULL && !schema_declares(schema, name))
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				 errmsg("schema has no property \"%s\"", name),
+				 errhint("Option \"verbatim\" takes names exactly as the schema spells them.")));
+}
+
 void
-verbatim_check_fields(const Verbatim *verbatim, const Shape *shape)
+verbatim_check_fields(const Verbatim *verbatim, Schema *schema)
 {
 	ListCell *cell;
 
 	foreach (cell, verbatim->fields)
-		if (!covers_text(shape, lfirst(cell), false))
-			ereport(ERROR,
-					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					 errmsg("type %s has no text field \"%s\"", shape->path, (char *) lfirst(cell)),
-					 errhint("Option \"verbatim\" applies only to fields that hold text.")));
+		check_field(schema, lfirst(cell));
 }
 
 bool
@@ -77,6 +90,8 @@ fold_case(Slice string, Oid collation)
 bool
 source_contains(Source *source, Slice string)
 {
+	if (string.len == 0)
+		return false;
 	if (source->folded == 0)
 		source->folded = fold_case(source->input, source->collation);
 	return DatumGetInt32(DirectFunctionCall2Coll(textpos, C_COLLATION_OID, source->folded,

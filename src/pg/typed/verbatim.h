@@ -7,7 +7,7 @@
 
 #include "base/slice.h"
 #include "pg/options.h"
-#include "pg/typed/shape.h"
+#include "pg/typed/schema.h"
 
 /* Which strings are looked up.  A field covers everything inside it. */
 typedef struct Verbatim
@@ -31,10 +31,11 @@ verbatim_is_on(const Verbatim *verbatim)
 }
 
 extern void read_verbatim_option(const Option *option, const JsonbValue *value, void *field);
-/* Raises an error for a name that covers no text in the shape. */
-extern void verbatim_check_fields(const Verbatim *verbatim, const Shape *shape);
+/* Raises an error for a name that covers no text of a SQL type, or that a JSON Schema lacks. */
+extern void verbatim_check_fields(const Verbatim *verbatim, Schema *schema);
 extern bool verbatim_names(const Verbatim *verbatim, Slice field);
 
+/* An empty string says nothing that is in the input, so it is not. */
 extern bool source_contains(Source *source, Slice string);
 
 /* A copy of the document with a JSON null for each string that fails. */

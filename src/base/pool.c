@@ -22,6 +22,7 @@
 #define SPINS_BEFORE_YIELDING 400
 #define SECONDS_BEFORE_SLEEPING 0.001 /* longer than the gap between two steps */
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps workers a cache line apart */
 typedef struct Worker
 {
 	_Alignas(CACHE_LINE) atomic_uint_least64_t range; /* end << 32 | next */

@@ -9,6 +9,7 @@
 
 #define FIVE_POWERS(first) (first), (first) *10, (first) *100, (first) *1000, (first) *10000
 
+/* The exponent is from 0 to MAX_DIGITS. */
 static inline Wide
 power_of_ten(int exponent)
 {
@@ -16,6 +17,7 @@ power_of_ten(int exponent)
 									  FIVE_POWERS(10000000000ULL),
 									  FIVE_POWERS(1000000000000000ULL)};
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): callers stay in range */
 	return exponent < 20 ? (Wide) powers[exponent] : (Wide) powers[19] * powers[exponent - 19];
 }
 

@@ -148,7 +148,7 @@ index_identifier(Schema *schema, const Json *json, int resource)
 		json_is(json_get(json, "id"), JSON_STRING) &&
 		(json == schema->build->root || json_get(json, "id")->text.data[0] == '#'))
 		id = json_get(json, "id");
-	if (!json_is(id, JSON_STRING) || replaced)
+	if (id == NULL || id->kind != JSON_STRING || replaced)
 		return resource;
 	if (before(id->text, '#').len > 0)
 		resource = PUSH(schema->build, index->resources,

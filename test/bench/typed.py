@@ -96,8 +96,12 @@ def nearest() -> list[Exam]:
     half = len(exam.rows) // 2
     examples = [{"input": row["body"], "output": row["intent"]} for row in exam.rows[half:]]
     expression = """
-        infer_classify(body, %(labels)s::text[], model => 'model', examples => %(examples)s::jsonb)"""
-    cases = [("nearest", exam.rows, None), ("nearest, taught", exam.rows[:half], json.dumps(examples))]
+        infer_classify(body, %(labels)s::text[], model => 'model',
+                       examples => %(examples)s::jsonb)"""
+    cases = [
+        ("nearest", exam.rows, None),
+        ("nearest, taught", exam.rows[:half], json.dumps(examples)),
+    ]
     return [
         Exam(name, rows, expression, exam.arguments | {"examples": given}, exam.grade)
         for name, rows, given in cases

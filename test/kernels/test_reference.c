@@ -95,12 +95,14 @@ functions_follow_libm(void **state)
 		float positive = exp2f(i % 2 ? x : x / 1000);
 		double turns = x * 1000.1;
 		double angle = 2 * M_PI * (turns - floor(turns));
+		double power = exp2((double) x);
+		double logarithm = log2((double) positive);
 		double sine, cosine;
 
-		assert_close(scalar_exp2(x), exp2(x), exp2(x) * 3e-7);
-		assert_close(scalar_log2(positive), log2(positive), fabs(log2(positive)) * 2e-6);
-		assert_close(portable_exp2(x), exp2(x), exp2(x) * 1e-15);
-		assert_close(portable_log2(positive), log2(positive), fabs(log2(positive)) * 1e-15);
+		assert_close(scalar_exp2(x), power, power * 3e-7);
+		assert_close(scalar_log2(positive), logarithm, fabs(logarithm) * 2e-6);
+		assert_close(portable_exp2(x), power, power * 1e-15);
+		assert_close(portable_log2(positive), logarithm, fabs(logarithm) * 1e-15);
 		portable_sincos(turns, &sine, &cosine);
 		assert_close(sine, sin(angle), 2e-15);
 		assert_close(cosine, cos(angle), 2e-15);

@@ -2,9 +2,10 @@
 
 import sys
 
+import torch
+
 import data
 import reference_model
-import torch
 from cluster import Cluster
 from reference_model import Verdicts
 
@@ -21,7 +22,9 @@ def main() -> None:
     with Cluster("oracle") as cluster:
         for quantization, limit in TOLERANCE.items():
             cluster.use_model(reference_model.model_folder().parent / f"minilm-{quantization}.gguf")
-            ours = torch.tensor([vector for (vector,) in cluster.connection.execute(QUERY, [texts])])
+            ours = torch.tensor(
+                [vector for (vector,) in cluster.connection.execute(QUERY, [texts])]
+            )
             gap = 1 - (ours * reference).sum(1).min().item()
             verdicts.at_most(f"{quantization}: 1 less the lowest cosine ({gap:.1e})", gap, limit)
     sys.exit(not verdicts.all_held)

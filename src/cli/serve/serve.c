@@ -106,9 +106,12 @@ run_steps(Server *server)
 		Letter letter;
 		int nletters = 0;
 
-		for (; nletters < MAILBOX_LETTERS && mailbox_take(&server->mailbox, patience, &letter);
-			 nletters++, patience = 0)
+		while (nletters < MAILBOX_LETTERS && mailbox_take(&server->mailbox, patience, &letter))
+		{
 			open_letter(engine, &letter);
+			nletters++;
+			patience = 0;
+		}
 		if (nletters > 0)
 			report_changes(engine);
 

@@ -127,7 +127,7 @@ extern void cpu_store_kv(Cpu *cpu, const Layer *layer);
 extern void cpu_attend(Cpu *cpu, const Layer *layer);
 
 /* sample.c */
-extern void cpu_pick(const Kernels *kernels, Pick *pick, float *logits, int vocabulary,
+extern void cpu_pick(const Kernels *kernels, Pick *pick, float *values, int vocabulary,
 					 float *scratch);
 
 #endif

@@ -132,9 +132,10 @@ is(sql($node, <<~'SQL'), 't|t', 'a type that is no row is asked for as one field
 	FROM t;
 	SQL
 
-# A group that is many times the context: its chunks run together, in several stages.
+# A group that is many times the context: its chunks run together, in several stages.  An answer
+# takes many steps, or the tiny model could finish each chunk before the next is counted.
 my $staged = q{SELECT infer_agg(repeat(body, 4), 'Why?',
-	'{"chunk_tokens": 100, "temperature": 100}' ORDER BY id) FROM big;};
+	'{"chunk_tokens": 100, "temperature": 100, "max_tokens": 24, "ignore_eos": true}' ORDER BY id) FROM big;};
 my ($serial, $together) =
   map { observe($node, "SET infer.max_in_flight = $_; $staged") } 1, 64;
 

@@ -279,7 +279,7 @@ damaged_sentencepiece_models_fail_cleanly(void **state)
 	assert_true(file != NULL && fclose(file) == 0 && read_model(bytes, len, &err));
 	assert_false(read_model(bytes, len / 2, &err));
 	expect_error(&err, INFER_ERR_CORRUPT, "not a whole SentencePiece model");
-	for (int round = 0; round < 2000; round++)
+	for (int round = 0; len > 0 && round < 2000; round++)
 	{
 		size_t at = random_below(&seed, len);
 		char original = bytes[at];

@@ -105,8 +105,8 @@ a_normalize_module_is_recorded(void **state)
 	write_family_folder(fixture, *state);
 	add_settings(*state, fixture, "modules.json", "{\"type\":\"models.Normalize\"}");
 	scratch_folder_write(*state, POOLING, slice_of("{\"pooling_mode\":\"cls\"}"));
-	assert_true(import_folder(*state, "q8_0", &gguf, &err) &&
-				model_read_config(&config, &gguf, &err));
+	assert_true(import_folder(*state, "q8_0", &gguf, &err));
+	assert_true(model_read_config(&config, &gguf, &err));
 	assert_true(config.normalizes && config.pooling == POOLING_FIRST);
 	gguf_close(&gguf);
 }

@@ -362,9 +362,10 @@ CREATE FUNCTION infer_job_table_out(infer_job_table) RETURNS cstring
 LANGUAGE internal STABLE STRICT AS 'regclassout';
 COMMENT ON FUNCTION infer_job_table_out IS 'writes an infer_job_table';
 CREATE TYPE infer_job_table (INPUT = infer_job_table_in, OUTPUT = infer_job_table_out, LIKE = regclass);
-CREATE CAST (infer_job_table AS oid) WITHOUT FUNCTION;
 COMMENT ON TYPE infer_job_table IS
     'like regclass, but a missing table is read as 0, so that a partial dump can be restored';
+CREATE CAST (infer_job_table AS oid) WITHOUT FUNCTION;
+COMMENT ON CAST (infer_job_table AS oid) IS 'a job''s table, or 0';
 
 CREATE TABLE infer_job_catalog (
     id int PRIMARY KEY,

@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "pg/background.h"
+#include "pg/compat.h"
 
 BackgroundWorker
 background_worker(const char *name, const char *function)
@@ -48,7 +49,7 @@ background_sleep_until(TimestampTz time, uint32 wait_event)
 						 TimestampDifferenceMilliseconds(now, time), wait_event);
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
-	if (IsBackgroundWorker && ConfigReloadPending && !IsTransactionState())
+	if (AmBackgroundWorkerProcess() && ConfigReloadPending && !IsTransactionState())
 	{
 		ConfigReloadPending = false;
 		ProcessConfigFile(PGC_SIGHUP);

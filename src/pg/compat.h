@@ -39,4 +39,8 @@
 #define EXECUTOR_RUN_ARGUMENTS query, direction, count, once
 #endif
 
+#if PG_VERSION_NUM < 170000
+#define AmBackgroundWorkerProcess() IsBackgroundWorker
+#endif
+
 #endif

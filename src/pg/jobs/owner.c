@@ -79,7 +79,7 @@ try_work(Work work, void *arg)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner resources = CurrentResourceOwner;
-	bool timed = IsBackgroundWorker && !timing && !get_timeout_active(STATEMENT_TIMEOUT);
+	bool timed = AmBackgroundWorkerProcess() && !timing && !get_timeout_active(STATEMENT_TIMEOUT);
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);

@@ -25,10 +25,10 @@ JOIN infer_scores(:text, :described::jsonb) AS b USING (label)
 JOIN infer_scores(:text, :stored) AS stored USING (label)
 ORDER BY label;
 
-SELECT (array_agg(label))[1] AS first, pg_typeof(min(label)), count(DISTINCT label),
+SELECT (array_agg(label ORDER BY ordinality))[1] AS first, pg_typeof(min(label)), count(DISTINCT label),
        abs(sum(probability) - 1) < 1e-9 AS sums_to_one,
-       array_agg(probability) = array_agg(probability ORDER BY probability DESC) AS descending
-FROM infer_scores(:text, NULL::topic);
+       array_agg(probability ORDER BY ordinality) = array_agg(probability ORDER BY probability DESC) AS descending
+FROM infer_scores(:text, NULL::topic) WITH ORDINALITY;
 
 -- Labels and conditions may differ from row to row.
 SELECT labels, infer_classify(:text, labels) = (SELECT label FROM infer_scores(:text, labels) LIMIT 1) AS top,

@@ -188,22 +188,12 @@ open_model(const char *family, const EngineOptions *options)
 	return family != NULL ? rig_open_family(family, options) : rig_open(options);
 }
 
-static ModelConfig
-config_of(const Rig *rig)
-{
-	ModelConfig config;
-	InferError err;
-
-	assert_true(model_read_config(&config, &rig->gguf, &err));
-	return config;
-}
-
 /* Adds to the counts of preemptions and of cached tokens. */
 static void
 run_round(const char *family, EngineOptions options, int round, Rig *alone, WireCounters *totals)
 {
 	static Crowd crowd;
-	ModelConfig config = config_of(alone);
+	ModelConfig config = *engine_info(alone->engine)->model;
 	Rig *together;
 
 	crowd = (Crowd){.seed = round * 1000 + options.kv_recent_window};

@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
@@ -48,11 +49,27 @@ own_relation(const char *name)
 	return get_relname_relid(name, extension_schema());
 }
 
+static bool
+is_member(Oid function, bool may_lack_extension)
+{
+	Oid extension = get_extension_oid(EXTENSION_NAME, may_lack_extension);
+
+	return OidIsValid(extension) &&
+		   getExtensionOfObject(ProcedureRelationId, function) == extension;
+}
+
 bool
 is_own_function(Oid function)
 {
-	return getExtensionOfObject(ProcedureRelationId, function) ==
-		   get_extension_oid(EXTENSION_NAME, false);
+	return is_member(function, false);
+}
+
+bool
+is_own_function_named(Oid function, const char *name)
+{
+	const char *actual = function >= FirstNormalObjectId ? get_func_name(function) : NULL;
+
+	return actual != NULL && strcmp(actual, name) == 0 && is_member(function, true);
 }
 
 Oid

@@ -61,6 +61,8 @@ extern Oid own_relation(const char *name);
 
 /* Others may have put functions in our schema, and with our names. */
 extern bool is_own_function(Oid function);
+/* Cheap for any other function, and false in a database without the extension. */
+extern bool is_own_function_named(Oid function, const char *name);
 /* One that has no overloads. */
 extern Oid own_function(const char *name);
 

@@ -11,15 +11,12 @@
 #include <math.h>
 
 #include "access/transam.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "commands/extension.h"
 #include "funcapi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/tuplestore.h"
 
@@ -221,16 +218,4 @@ model_function_of(Oid function)
 		return NULL;
 	fmgr_info(function, &flinfo);
 	return model_function_at(flinfo.fn_addr);
-}
-
-bool
-is_our_function(Oid function, const char *name)
-{
-	const char *actual = function >= FirstNormalObjectId ? get_func_name(function) : NULL;
-	Oid extension;
-
-	if (actual == NULL || strcmp(actual, name) != 0)
-		return false;
-	extension = getExtensionOfObject(ProcedureRelationId, function);
-	return OidIsValid(extension) && extension == get_extension_oid("infer", true);
 }

@@ -13,9 +13,6 @@ extern const ModelFunction *model_function_of(Oid function);
 /* That of infer_generate. */
 extern const ModelFunction *const text_function;
 
-/* Does the function have this name, and belong to the extension? */
-extern bool is_our_function(Oid function, const char *name);
-
 /* finish_reason, prompt_tokens, cached_tokens and output_tokens, in that order. */
 #define OUTCOME_COLUMNS 4
 

@@ -21,8 +21,8 @@
 #include "optimizer/planner.h"
 #include "rewrite/rewriteManip.h"
 
-#include "pg/call/functions.h"
 #include "pg/call/stream_plan.h"
+#include "pg/own_table.h"
 
 static planner_hook_type next_planner;
 
@@ -37,9 +37,9 @@ uninlinable_stream(const RangeTblEntry *item)
 	call = (FuncExpr *) linitial_node(RangeTblFunction, item->functions)->funcexpr;
 	if (!IsA(call, FuncExpr))
 		return NULL;
-	if (is_our_function(call->funcid, "infer_extract_all"))
+	if (is_own_function_named(call->funcid, "infer_extract_all"))
 		return call;
-	if (!is_our_function(call->funcid, "infer_stream"))
+	if (!is_own_function_named(call->funcid, "infer_stream"))
 		return NULL;
 	return contain_subplans((Node *) call->args) || contain_volatile_functions((Node *) call->args)
 			   ? call

@@ -104,7 +104,7 @@ check_models(Node *node, void *unused)
 		if (name != NULL && IsA(name, Const))
 			(void) model_for_call(
 				name->constisnull ? NULL : TextDatumGetCString(name->constvalue),
-				strcmp(get_func_name(((FuncExpr *) node)->funcid), "infer_embed") == 0);
+				is_own_function_named(((FuncExpr *) node)->funcid, "infer_embed"));
 	}
 	return expression_tree_walker(node, check_models, NULL);
 }

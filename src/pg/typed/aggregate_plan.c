@@ -21,7 +21,7 @@
 #include "utils/syscache.h"
 
 #include "pg/call/estimate.h"
-#include "pg/call/functions.h"
+#include "pg/own_table.h"
 #include "pg/typed/aggregate_plan.h"
 
 #define OPTIONS_POSITION 2
@@ -36,7 +36,7 @@ sibling_of(Oid function, const char *name, const Oid *types, int count)
 								  PointerGetDatum(buildoidvector(types, count)),
 								  ObjectIdGetDatum(get_func_namespace(function)));
 
-	if (!OidIsValid(sibling) || !is_our_function(sibling, name))
+	if (!OidIsValid(sibling) || !is_own_function_named(sibling, name))
 		elog(ERROR, "function %s is missing", name);
 	return sibling;
 }
@@ -53,7 +53,7 @@ static bool
 can_split(Node *node)
 {
 	return node != NULL && IsA(node, Aggref) &&
-		   is_our_function(((Aggref *) node)->aggfnoid, "infer_agg") &&
+		   is_own_function_named(((Aggref *) node)->aggfnoid, "infer_agg") &&
 		   expression_is_constant(options_of((Aggref *) node));
 }
 

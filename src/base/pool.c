@@ -248,6 +248,12 @@ pool_size(const Pool *pool)
 	return pool->nthreads;
 }
 
+int
+pool_active(const Pool *pool)
+{
+	return atomic_load(&pool->nactive);
+}
+
 void
 pool_limit(Pool *pool, int nthreads)
 {

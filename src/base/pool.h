@@ -19,6 +19,8 @@ extern Pool *pool_create(int nthreads, InferError *err);
 extern void pool_free(Pool *pool);
 
 extern int pool_size(const Pool *pool);
+/* How many of the threads the next run will be dealt to. */
+extern int pool_active(const Pool *pool);
 /* Leave all but this many threads asleep from now on. */
 extern void pool_limit(Pool *pool, int nthreads);
 

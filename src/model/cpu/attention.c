@@ -4,20 +4,19 @@
  *
  * Within a band, neighbours that have the same page read it together.  That one rule covers the
  * query heads of a group, the tokens of a prompt, and the jobs behind a common prefix.
+ * When that leaves threads idle beside a long context, they each take a piece of it.
  */
 #include <math.h>
 
 #include "kernels/portable_math.h"
 #include "model/cpu/state.h"
 
-#define TASKS_PER_THREAD 4 /* so that stealing can even out long and short contexts */
-
 typedef struct Pass
 {
 	const Cpu *cpu;
 	const Layer *layer;
-	int band_rows;
-	int nbands;
+	Cut bands;
+	const Pieces *pieces; /* only if some context is cut */
 } Pass;
 
 typedef struct Band
@@ -42,16 +41,17 @@ typedef struct Run
 	const char *tile; /* NULL after the last run */
 } Run;
 
-static void
-run_bands(Cpu *cpu, const Layer *layer, PoolTask task)
+static Pass
+plan_pass(const Cpu *cpu, const Layer *layer)
 {
-	int nkv_heads = cpu->config->nkv_heads;
-	int most = BAND_QUERIES / (cpu->config->nheads / nkv_heads);
-	int fair = cpu->nrows * nkv_heads / (TASKS_PER_THREAD * pool_size(cpu->pool));
-	Pass pass = {cpu, layer, MAX_OF(MIN_OF(most, fair), 1), 0};
+	return (Pass){cpu, layer, partition_bands(cpu->config, cpu->nrows, pool_active(cpu->pool)),
+				  NULL};
+}
 
-	pass.nbands = DIVIDE_UP(cpu->nrows, pass.band_rows);
-	pool_run(cpu->pool, nkv_heads * pass.nbands, task, &pass);
+static void
+run_bands(Pass *pass, PoolTask task)
+{
+	pool_run(pass->cpu->pool, pass->cpu->config->nkv_heads * pass->bands.count, task, pass);
 }
 
 static int
@@ -69,13 +69,13 @@ band_of_task(const Pass *pass, int task)
 	Band band = {
 		.cpu = cpu,
 		.layer = pass->layer,
-		.kv_head = task / pass->nbands,
-		.first = task % pass->nbands * pass->band_rows,
+		.kv_head = task / pass->bands.count,
+		.first = task % pass->bands.count * pass->bands.length,
 		.group = cpu->config->nheads / cpu->config->nkv_heads,
 		.first_page = INT32_MAX,
 	};
 
-	band.end = MIN_OF(band.first + pass->band_rows, cpu->nrows);
+	band.end = MIN_OF(band.first + pass->bands.length, cpu->nrows);
 	for (int row = band.first; row < band.end; row++)
 	{
 		band.first_page = MIN_OF(band.first_page, first_key(&band, row) / PAGE_TOKENS);
@@ -165,7 +165,9 @@ store_band(void *pass, int task, int thread)
 void
 cpu_store_kv(Cpu *cpu, const Layer *layer)
 {
-	run_bands(cpu, layer, store_band);
+	Pass pass = plan_pass(cpu, layer);
+
+	run_bands(&pass, store_band);
 }
 
 /* The run of just this row, whose tile is NULL if it sees no key of the page. */
@@ -267,21 +269,24 @@ attend_run(const Band *band, const Run *run, const Run *next, const Scratch *scr
 }
 
 static void
+finish_query(const Cpu *cpu, int row, int head, Partial query)
+{
+	size_t size = cpu->config->head_size;
+
+	cpu->kernels.scale(query.outputs, 1 / kernels_sum_lanes(query.softmax->sums),
+					   padded((int) size));
+	memcpy(row_at(cpu->attended.rows, row) + head * size, query.outputs, size * sizeof(float));
+}
+
+static void
 finish_queries(const Band *band, const Scratch *scratch)
 {
-	const Cpu *cpu = band->cpu;
-	size_t size = cpu->config->head_size;
-	float *output = scratch->outputs;
-	const Softmax *softmax = scratch->softmax;
+	size_t size = padded(band->cpu->config->head_size);
+	Partial query = {scratch->outputs, scratch->softmax};
 
 	for (int row = band->first; row < band->end; row++)
-		for (int i = 0; i < band->group; i++, softmax++, output += padded((int) size))
-		{
-			size_t head = (size_t) band->kv_head * band->group + i;
-
-			cpu->kernels.scale(output, 1 / kernels_sum_lanes(softmax->sums), padded((int) size));
-			memcpy(row_at(cpu->attended.rows, row) + head * size, output, size * sizeof(float));
-		}
+		for (int i = 0; i < band->group; i++, query.softmax++, query.outputs += size)
+			finish_query(band->cpu, row, band->kv_head * band->group + i, query);
 }
 
 static void
@@ -302,8 +307,102 @@ attend_band(void *pass, int task, int thread)
 	finish_queries(&band, scratch);
 }
 
+/* Takes one of so many pieces of the context of a band's one row, and leaves its partials. */
+static void
+attend_part(Band band, int piece, int npieces, int first_partial, Scratch scratch)
+{
+	int origin = band.first_page;
+	int64_t ntiles = band.end_page - origin;
+	Run run;
+
+	band.end_page = origin + (int) (ntiles * (piece + 1) / npieces);
+	run = next_run(&band, origin + (int) (ntiles * piece / npieces), band.first);
+	start_queries(&band, &scratch);
+	while (run.tile != NULL)
+	{
+		Run next = next_run(&band, run.page, run.end);
+		Partial partial =
+			cpu_partial(band.cpu, first_partial + run.page - origin, band.kv_head * band.group);
+
+		cpu_clear_partials(band.cpu, partial, band.group);
+		scratch.outputs = partial.outputs;
+		scratch.softmax = partial.softmax;
+		attend_run(&band, &run, &next, &scratch);
+		run = next;
+	}
+}
+
+static void
+attend_piece(void *context, int task, int thread)
+{
+	const Pass *pass = context;
+	const Cpu *cpu = pass->cpu;
+	const int *first = pass->pieces->first_piece;
+	int piece = task % first[cpu->nrows];
+	int row = 0;
+	int band_task;
+
+	while (first[row + 1] <= piece)
+		row++;
+	band_task = task / first[cpu->nrows] * cpu->nrows + row;
+	if (first[row + 1] - first[row] == 1)
+		attend_band(context, band_task, thread);
+	else
+		attend_part(band_of_task(pass, band_task), piece - first[row], first[row + 1] - first[row],
+					pass->pieces->first_partial[row], cpu->scratch[thread]);
+}
+
+static void
+merge_head(void *context, int head, int thread)
+{
+	const Pass *pass = context;
+	const Cpu *cpu = pass->cpu;
+	const int *first = pass->pieces->first_partial;
+	Partial total = {cpu->scratch[thread].outputs, cpu->scratch[thread].softmax};
+
+	for (int row = 0; row < cpu->nrows; row++)
+	{
+		if (first[row] == first[row + 1])
+			continue;
+		memset(total.outputs, 0, padded(cpu->config->head_size) * sizeof(float));
+		*total.softmax = (Softmax){.exponent = -INFINITY};
+		for (int tile = first[row]; tile < first[row + 1]; tile++)
+			cpu_merge_partial(cpu, total, cpu_partial(cpu, tile, head));
+		finish_query(cpu, row, head, total);
+	}
+}
+
+static bool
+cut_contexts(const Pass *pass, Pieces *pieces)
+{
+	const Cpu *cpu = pass->cpu;
+	int tiles[BATCH_CAPACITY];
+
+	if (pass->bands.length > 1)
+		return false;
+	for (int row = 0; row < cpu->nrows; row++)
+	{
+		Band band = band_of_task(pass, row);
+
+		tiles[row] = band.end_page - band.first_page;
+	}
+	return partition_contexts(tiles, cpu->nrows, cpu->config->nkv_heads, pool_active(cpu->pool),
+							  cpu->partial_tiles, pieces);
+}
+
 void
 cpu_attend(Cpu *cpu, const Layer *layer)
 {
-	run_bands(cpu, layer, attend_band);
+	Pass pass = plan_pass(cpu, layer);
+	Pieces pieces;
+
+	if (!cut_contexts(&pass, &pieces))
+	{
+		run_bands(&pass, attend_band);
+		return;
+	}
+	pass.pieces = &pieces;
+	pool_run(cpu->pool, cpu->config->nkv_heads * pieces.first_piece[cpu->nrows], attend_piece,
+			 &pass);
+	pool_run(cpu->pool, cpu->config->nheads, merge_head, &pass);
 }

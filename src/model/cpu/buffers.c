@@ -10,6 +10,8 @@
 /* Logits would otherwise be most of the engine's private memory. */
 #define MAX_LOGITS_BYTES (32 << 20)
 #define MIN_PICKS 16
+/* A context whose partial results would take more is left to one thread for each KV head. */
+#define MAX_PARTIALS_BYTES (32 << 20)
 
 /* With no memory yet, a pass over the buffers only adds up their sizes. */
 typedef struct Carver
@@ -67,6 +69,21 @@ carve_scratch(Carver *carver, const Cpu *cpu)
 	return scratch;
 }
 
+/* Fewer contexts are cut than there are threads. */
+static void
+carve_partials(Carver *carver, Cpu *cpu)
+{
+	const ModelConfig *config = cpu->config;
+	size_t output_bytes = padded(config->head_size) * sizeof(float);
+	size_t affordable = MAX_PARTIALS_BYTES / (config->nheads * (output_bytes + sizeof(Softmax)));
+	size_t useful = (size_t) (pool_size(cpu->pool) - 1) * (config->context_length / TILE_KEYS + 1);
+	size_t ntiles = MIN_OF(affordable, useful);
+
+	cpu->partial_tiles = (int) ntiles;
+	cpu->partials.outputs = carve(carver, ntiles * config->nheads, output_bytes);
+	cpu->partials.softmax = carve(carver, ntiles * config->nheads, sizeof(Softmax));
+}
+
 static void
 carve_all(Carver *carver, Cpu *cpu)
 {
@@ -89,6 +106,7 @@ carve_all(Carver *carver, Cpu *cpu)
 	cpu->attended = carve_input(carver, cpu, query_width);
 	cpu->gated = carve_input(carver, cpu, config->ffn_width);
 	cpu->logits = carve_rows(carver, cpu->backend.max_picks, cpu->model->head.rows);
+	carve_partials(carver, cpu);
 	cpu->scratch = carve(carver, pool_size(cpu->pool), sizeof(Scratch));
 	for (int thread = 0; thread < pool_size(cpu->pool); thread++)
 	{

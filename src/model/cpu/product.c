@@ -1,6 +1,6 @@
 /*
  * product.c
- *		Matrix products on the CPU, a task for each panel of weight rows.
+ *		Matrix products on the CPU, a task for each panel of weight rows and span of tokens.
  *
  * What follows a product is done to each panel's outputs while they are in the first cache.
  */
@@ -12,6 +12,7 @@ typedef struct Product
 	const Input *input;
 	const Projection *projections;
 	int count;
+	Cut spans;
 } Product;
 
 /* Some consecutive rows of the batch. */
@@ -27,16 +28,27 @@ count_panels(const Matrix *matrix)
 	return DIVIDE_UP(matrix->rows, PANEL_ROWS);
 }
 
-/* Spans are of even length, since a short one would pay as much for unpacking as a long one. */
-static bool
-next_span(const Cpu *cpu, Span *span)
+static void
+run_product(Product product, int npanels, PoolTask task)
 {
-	int left = cpu->nrows - span->first - span->count;
+	Cpu *cpu = product.cpu;
 
-	if (left == 0)
-		return false;
-	*span = (Span){span->first + span->count, DIVIDE_UP(left, DIVIDE_UP(left, SPAN_TOKENS))};
-	return true;
+	product.spans = partition_product(npanels, cpu->nrows, pool_active(cpu->pool));
+	pool_run(cpu->pool, npanels * product.spans.count, task, &product);
+}
+
+static int
+panel_of_task(const Product *product, int task)
+{
+	return task / product->spans.count;
+}
+
+static Span
+span_of_task(const Product *product, int task)
+{
+	int first = task % product->spans.count * product->spans.length;
+
+	return (Span){first, MIN_OF(product->spans.length, product->cpu->nrows - first)};
 }
 
 /* Past the last panel this is the matrix's first, which is as harmless to prefetch as any. */
@@ -95,7 +107,7 @@ panel_place(Rows rows, int row, int panel)
 	return row_at(rows, row) + (size_t) panel * PANEL_ROWS;
 }
 
-/* Tasks are numbered through all the projections. */
+/* Panels are numbered through all the projections. */
 static const Projection *
 find_projection(const Product *product, int *panel)
 {
@@ -107,22 +119,21 @@ find_projection(const Product *product, int *panel)
 }
 
 static void
-project_panel(void *context, int panel, int thread)
+project_panel(void *context, int task, int thread)
 {
 	const Product *product = context;
 	const Scratch *scratch = &product->cpu->scratch[thread];
+	Span span = span_of_task(product, task);
+	int panel = panel_of_task(product, task);
 	int next = panel + 1;
 	const Matrix *next_matrix = find_projection(product, &next)->matrix;
 	const Projection *projection = find_projection(product, &panel);
 
-	for (Span span = {0}; next_span(product->cpu, &span);)
-	{
-		multiply(product, projection->matrix, panel, panel_start(next_matrix, next), span, scratch,
-				 scratch->panels[0]);
-		for (int t = 0; t < span.count; t++)
-			memcpy(panel_place(projection->to, span.first + t, panel), scratch->panels[0][t],
-				   sizeof(PanelRow));
-	}
+	multiply(product, projection->matrix, panel, panel_start(next_matrix, next), span, scratch,
+			 scratch->panels[0]);
+	for (int t = 0; t < span.count; t++)
+		memcpy(panel_place(projection->to, span.first + t, panel), scratch->panels[0][t],
+			   sizeof(PanelRow));
 }
 
 void
@@ -132,25 +143,24 @@ cpu_project(Cpu *cpu, const Input *input, const Projection *projections, int cou
 
 	for (int i = 0; i < count; i++)
 		npanels += count_panels(projections[i].matrix);
-	pool_run(cpu->pool, npanels, project_panel, &(Product){cpu, input, projections, count});
+	run_product((Product){cpu, input, projections, count, {0}}, npanels, project_panel);
 }
 
 static void
-add_panel(void *context, int panel, int thread)
+add_panel(void *context, int task, int thread)
 {
 	const Product *product = context;
 	const Cpu *cpu = product->cpu;
 	const Scratch *scratch = &cpu->scratch[thread];
 	const Matrix *matrix = product->projections->matrix;
+	Span span = span_of_task(product, task);
+	int panel = panel_of_task(product, task);
 
-	for (Span span = {0}; next_span(cpu, &span);)
-	{
-		multiply(product, matrix, panel, panel_start(matrix, panel + 1), span, scratch,
-				 scratch->panels[0]);
-		for (int t = 0; t < span.count; t++)
-			cpu->kernels.add(panel_place(cpu->hidden, span.first + t, panel), scratch->panels[0][t],
-							 PANEL_ROWS);
-	}
+	multiply(product, matrix, panel, panel_start(matrix, panel + 1), span, scratch,
+			 scratch->panels[0]);
+	for (int t = 0; t < span.count; t++)
+		cpu->kernels.add(panel_place(cpu->hidden, span.first + t, panel), scratch->panels[0][t],
+						 PANEL_ROWS);
 }
 
 void
@@ -158,38 +168,35 @@ cpu_add_product(Cpu *cpu, const Input *input, const Matrix *matrix)
 {
 	Projection projection = {.matrix = matrix};
 
-	pool_run(cpu->pool, count_panels(matrix), add_panel, &(Product){cpu, input, &projection, 1});
+	run_product((Product){cpu, input, &projection, 1, {0}}, count_panels(matrix), add_panel);
 }
 
 /* A panel of outputs is one block of the next product's input. */
 static void
-gate_panel(void *context, int panel, int thread)
+gate_panel(void *context, int task, int thread)
 {
 	const Product *product = context;
 	const Cpu *cpu = product->cpu;
 	const Scratch *scratch = &cpu->scratch[thread];
+	Span span = span_of_task(product, task);
+	int panel = panel_of_task(product, task);
 	const Matrix *first = product->projections[0].matrix;
 	const Matrix *last = product->projections[product->count - 1].matrix;
 	const char *next = panel_start(first, panel + 1);
 	PanelRow *gated = scratch->panels[0];
 	PanelRow *factors = last != first ? scratch->panels[1] : NULL;
 
-	for (Span span = {0}; next_span(cpu, &span);)
+	multiply(product, first, panel, factors != NULL ? panel_start(last, panel) : next, span,
+			 scratch, gated);
+	if (factors != NULL)
+		multiply(product, last, panel, next, span, scratch, factors);
+	cpu->kernels.activate[cpu->config->architecture->activation]((float *) gated, (float *) factors,
+																 span.count * PANEL_ROWS);
+	for (int t = 0; t < span.count; t++)
 	{
-		multiply(product, first, panel, factors != NULL ? panel_start(last, panel) : next, span,
-				 scratch, gated);
-		if (factors != NULL)
-			multiply(product, last, panel, next, span, scratch, factors);
-		cpu->kernels.activate[cpu->config->architecture->activation](
-			(float *) gated, (float *) factors, span.count * PANEL_ROWS);
-		for (int t = 0; t < span.count; t++)
-		{
-			quantize_input(cpu, &cpu->gated, span.first + t, panel * PANEL_ROWS, gated[t],
-						   PANEL_ROWS);
-			if (cpu->has_float_weights)
-				memcpy(panel_place(cpu->gated.rows, span.first + t, panel), gated[t],
-					   sizeof(PanelRow));
-		}
+		quantize_input(cpu, &cpu->gated, span.first + t, panel * PANEL_ROWS, gated[t], PANEL_ROWS);
+		if (cpu->has_float_weights)
+			memcpy(panel_place(cpu->gated.rows, span.first + t, panel), gated[t], sizeof(PanelRow));
 	}
 }
 
@@ -200,6 +207,6 @@ cpu_gate(Cpu *cpu, const Layer *layer)
 	Projection both[] = {{.matrix = &layer->gate}, {.matrix = &layer->up}};
 	int skipped = layer->gate.data == NULL;
 
-	pool_run(cpu->pool, count_panels(&layer->up), gate_panel,
-			 &(Product){cpu, &cpu->normed, both + skipped, 2 - skipped});
+	run_product((Product){cpu, &cpu->normed, both + skipped, 2 - skipped, {0}},
+				count_panels(&layer->up), gate_panel);
 }

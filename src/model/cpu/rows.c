@@ -5,9 +5,6 @@
 #include "kernels/portable_math.h"
 #include "model/cpu/state.h"
 
-/* A row is too little work for a task, and neighbours write to the same cache lines. */
-#define ROWS_PER_TASK 8
-
 typedef void (*RowFunction)(const Cpu *cpu, int row, const void *argument);
 
 typedef struct RowPass
@@ -15,23 +12,25 @@ typedef struct RowPass
 	const Cpu *cpu;
 	RowFunction function;
 	const void *argument;
+	int rows_per_task;
 } RowPass;
 
 static void
 run_some_rows(void *context, int task, int thread)
 {
 	const RowPass *pass = context;
-	int end = MIN_OF((task + 1) * ROWS_PER_TASK, pass->cpu->nrows);
+	int end = MIN_OF((task + 1) * pass->rows_per_task, pass->cpu->nrows);
 
-	for (int row = task * ROWS_PER_TASK; row < end; row++)
+	for (int row = task * pass->rows_per_task; row < end; row++)
 		pass->function(pass->cpu, row, pass->argument);
 }
 
 static void
 for_each_row(const Cpu *cpu, RowFunction function, const void *argument)
 {
-	pool_run(cpu->pool, DIVIDE_UP(cpu->nrows, ROWS_PER_TASK), run_some_rows,
-			 &(RowPass){cpu, function, argument});
+	Cut cut = partition_rows(cpu->nrows);
+
+	pool_run(cpu->pool, cut.count, run_some_rows, &(RowPass){cpu, function, argument, cut.length});
 }
 
 /* Made for each step, since a table of every position would grow with the context. */
@@ -161,8 +160,10 @@ cpu_add_normed_branch(Cpu *cpu, const Norm *norm)
 }
 
 static void
-cap_logits(const Cpu *cpu, int row, const void *unused)
+cap_logits(void *context, int row, int thread)
 {
+	const Cpu *cpu = context;
+
 	cpu->kernels.soft_cap(row_at(cpu->logits, row), cpu->config->logit_cap,
 						  padded(cpu->config->vocabulary));
 }
@@ -170,5 +171,5 @@ cap_logits(const Cpu *cpu, int row, const void *unused)
 void
 cpu_cap_logits(Cpu *cpu)
 {
-	for_each_row(cpu, cap_logits, NULL);
+	pool_run(cpu->pool, cpu->nrows, cap_logits, cpu);
 }

@@ -8,12 +8,9 @@
 #define INFER_CPU_STATE_H
 
 #include "model/cpu/cpu.h"
+#include "model/cpu/partition.h"
 
 #define CACHE_LINE 64
-/* A product takes this many tokens at a time, so that its outputs stay in the first cache. */
-#define SPAN_TOKENS 128
-/* Attention takes about this many queries at a time, for the same reason. */
-#define BAND_QUERIES 36
 
 typedef struct Rows
 {
@@ -28,6 +25,13 @@ typedef struct Input
 	Rows rows;
 	char *blocks; /* [block][row] */
 } Input;
+
+/* Attention so far, for one query and for those that follow it. */
+typedef struct Partial
+{
+	float *outputs;
+	Softmax *softmax;
+} Partial;
 
 /* One thread's own. */
 typedef struct Scratch
@@ -67,6 +71,8 @@ typedef struct Cpu
 	Input normed;
 	Input attended;
 	Input gated;
+	Partial partials; /* [tile][head], of contexts that threads share */
+	int partial_tiles;
 	Scratch *scratch;
 	char *buffers; /* the one allocation that all of the above lie in */
 } Cpu;
@@ -125,6 +131,11 @@ extern void cpu_gate(Cpu *cpu, const Layer *layer);
 /* attention.c */
 extern void cpu_store_kv(Cpu *cpu, const Layer *layer);
 extern void cpu_attend(Cpu *cpu, const Layer *layer);
+
+/* partials.c */
+extern Partial cpu_partial(const Cpu *cpu, int tile, int head);
+extern void cpu_clear_partials(const Cpu *cpu, Partial first, int count);
+extern void cpu_merge_partial(const Cpu *cpu, Partial total, Partial tile);
 
 /* sample.c */
 extern void cpu_pick(const Kernels *kernels, Pick *pick, float *values, int vocabulary,

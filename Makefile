@@ -7,7 +7,7 @@ PG_CONFIG ?= pg_config
 MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
-TASKS = demo test test-sanitize test-oracle lint bench
+TASKS = demo test test-arm test-sanitize test-oracle lint bench
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -57,6 +57,9 @@ demo:
 
 test:
 	@scripts/test.sh $(TESTS)
+
+test-arm:
+	@scripts/arm.sh
 
 test-sanitize:
 	@SANITIZE=address,undefined scripts/test.sh $(or $(TESTS),unit)

@@ -15,9 +15,14 @@ ENGINE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 AVX2_FLAGS = -mavx2 -mfma -mf16c
 AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
-X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine))
+MACHINE := $(shell $(CC) -dumpmachine)
+X86 := $(findstring x86_64,$(MACHINE))
+ARM := $(findstring aarch64,$(MACHINE))
+# On Arm a plain char would be unsigned.
+ENGINE_CFLAGS += $(if $(X86),,-fsigned-char)
 
-LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(if $(X86),kernels/x86/*.c)) \
+CPU_SOURCES = $(if $(X86),kernels/x86/*.c) $(if $(ARM),kernels/arm/*.c)
+LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(CPU_SOURCES)) \
 	$(filter-out src/pg/% src/cli/%,$(wildcard src/*/*.c src/*/*/*.c))
 CLI_SOURCES = $(wildcard src/cli/*.c src/cli/*/*.c)
 TEST_SOURCES = $(wildcard test/unit/test_*.c test/kernels/test_*.c)
@@ -49,7 +54,12 @@ $(BUILD)/%.a:
 
 # Instruction sets are enabled for single objects, which are chosen at run time.
 $(BUILD)/%_avx2.o: ENGINE_CFLAGS += $(AVX2_FLAGS)
+$(BUILD)/%_avx_vnni.o: ENGINE_CFLAGS += $(AVX2_FLAGS) -mavxvnni
 $(BUILD)/%_avx512.o: ENGINE_CFLAGS += $(AVX512_FLAGS)
+$(BUILD)/%_dotprod.o: ENGINE_CFLAGS += -march=armv8.2-a+dotprod
+$(BUILD)/%_i8mm.o: ENGINE_CFLAGS += -march=armv8.2-a+dotprod+i8mm
+# Scheduling ahead of register allocation, which gcc does for Arm, spills a tile's sums.
+$(BUILD)/kernels/arm/%.o: ENGINE_CFLAGS += -fno-schedule-insns
 # SIMDe passes 512-bit vectors between inline functions, and unrolled they take minutes to sanitize.
 $(BUILD)/test/kernels/emulated_%.o: ENGINE_CFLAGS += -Wno-psabi -g0 -fno-sanitize=all
 
@@ -57,6 +67,7 @@ $(BUILD)/%.o: %.c engine.mk
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CPPFLAGS) $(ENGINE_CFLAGS) -MMD -MP -c -o $@ $<
 
-ALL_OBJECTS = $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(TEST_SUPPORT))
+ALL_OBJECTS = $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(TEST_SUPPORT) \
+	$(wildcard test/arm/*.c))
 .SECONDARY: $(ALL_OBJECTS)
 -include $(ALL_OBJECTS:.o=.d)

@@ -1,10 +1,12 @@
 /*
  * kernels.c
- *		Chooses the kernels for this CPU.  This file is compiled for the baseline instruction set.
+ *		Chooses the kernels for this CPU.
  */
 #include "kernels/kernels.h"
 
+#include "kernels/arm/arm.h"
 #include "kernels/ref/ref.h"
+#include "kernels/x86/x86.h"
 
 static bool
 always(void)
@@ -21,69 +23,40 @@ install_reference(Kernels *kernels)
 	ref_install_sampling(kernels);
 }
 
-#ifdef __x86_64__
-#include <cpuid.h>
-
-#include "kernels/x86/x86.h"
-
-/* The built-in also asks whether the operating system saves the registers, but lacks F16C. */
-static bool
-has_avx2(void)
-{
-	unsigned int eax, ebx, ecx, edx;
-
-	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-		   __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) != 0;
-}
-
-static bool
-has_avx512(void)
-{
-	return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-		   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-		   __builtin_cpu_supports("avx512vnni");
-}
-
-static void
-install_avx2(Kernels *kernels)
-{
-	avx2_install_floats(kernels);
-	avx2_install_products(kernels);
-}
-
-static void
-install_avx512(Kernels *kernels)
-{
-	avx512_install_floats(kernels);
-	avx512_install_products(kernels);
-}
-#endif
-
 const KernelLevel kernel_levels[] = {
-	{"scalar", always, install_reference},
-#ifdef __x86_64__
-	{"avx2", has_avx2, install_avx2},
-	{"avx512", has_avx512, install_avx512},
+	{"scalar", always, {install_reference}},
+#if defined(__x86_64__)
+	{"avx2", has_avx2, {avx2_install_floats, avx2_install_products}},
+	{"avx_vnni", has_avx_vnni, {avx_vnni_install_products}},
+	{"avx512", has_avx512, {avx512_install_floats, avx512_install_products}},
+#elif defined(__aarch64__)
+	{"neon", has_neon, {neon_install_floats, neon_install_products}},
+	{"dotprod", has_dotprod, {dotprod_install_products}},
+	{"i8mm", has_i8mm, {i8mm_install_products}},
 #endif
-	{NULL, NULL, NULL},
+	{NULL, NULL, {NULL}},
 };
 
 bool
-kernels_select(Kernels *kernels, const char *max_level)
+kernels_select_among(const KernelLevel *levels, Kernels *kernels, const char *max_level)
 {
-	bool runs = true;
-
 	*kernels = (Kernels){0};
-	for (const KernelLevel *level = kernel_levels; level->name != NULL; level++)
+	for (const KernelLevel *level = levels; level->name != NULL; level++)
 	{
-		runs = runs && level->runs_here();
-		if (runs)
+		if (level->runs_here())
 		{
-			level->install(kernels);
+			for (int part = 0; part < LEVEL_PARTS && level->install[part] != NULL; part++)
+				level->install[part](kernels);
 			kernels->name = level->name;
 		}
 		if (strcmp(level->name, max_level) == 0)
 			return true;
 	}
 	return strcmp(max_level, "auto") == 0;
+}
+
+bool
+kernels_select(Kernels *kernels, const char *max_level)
+{
+	return kernels_select_among(kernel_levels, kernels, max_level);
 }

@@ -133,18 +133,22 @@ typedef struct Kernels
 	void (*perturb)(float *logits, int n, Weighting weighting, uint64_t key);
 } Kernels;
 
+#define LEVEL_PARTS 2
+
 typedef struct KernelLevel
 {
 	const char *name;
 	bool (*runs_here)(void);
-	void (*install)(Kernels *kernels);
+	void (*install[LEVEL_PARTS])(Kernels *kernels); /* or fewer */
 } KernelLevel;
 
-/* Slowest first; each needs those before it.  A NULL name ends the list. */
+/* Slowest first.  A CPU may lack one and have a later one.  A NULL name ends the list. */
 extern const KernelLevel kernel_levels[];
 
 /* The best kernels that this CPU runs, up to the level named, or "auto".  False for no level. */
 extern bool kernels_select(Kernels *kernels, const char *max_level);
+extern bool kernels_select_among(const KernelLevel *levels, Kernels *kernels,
+								 const char *max_level);
 
 extern bool kernels_support(TensorType type);
 /* One row of a supported type as floats, exactly; columns need only fill the type's blocks. */

@@ -22,6 +22,7 @@ compile_flags() {
 	local command=(-f engine.mk "build/${1%.c}.o")
 
 	[[ $1 == test/pg/* ]] && echo "-isystem$("$PG_CONFIG" --includedir)"
+	[[ $1 == kernels/arm/* ]] && echo --target=aarch64-linux-gnu
 	[[ $1 == src/pg/* ]] && command=("${1%.c}.o")
 	MAKEFLAGS='' make --dry-run --always-make "${command[@]}" | grep -F -- " $1" | tr ' ' '\n' |
 		grep -E '^-(I|D|m|std=)' | sed 's|^-I/|-isystem/|'
@@ -45,7 +46,10 @@ need_packages git clang-format clang-tidy shellcheck
 if select_files '\.[ch]$'; then
 	run_check clang-format clang-format --dry-run --Werror "${files[@]}" || true
 fi
+# The x86 kernels need an x86 machine's headers.
+[[ $(uname -m) == x86_64 ]] || chosen+=(':!kernels/x86/*.c' ':!test/kernels/emulated_*.c')
 if select_files '\.c$'; then
+	[[ ${files[*]} != *kernels/arm/* ]] || need_packages "${ARM_PACKAGES[@]}"
 	run_check clang-tidy tidy_files "${files[@]}" || true
 fi
 if select_files '\.sh$|^\.ci/run$'; then

@@ -10,6 +10,10 @@
 #include "kernels/simd/formats.h"
 
 #define PASS_ROWS (2 * ROW_LANES)
+/* A level may ask for a smaller tile where a stored block is a lone 32 weights. */
+#ifndef LONE_TILE_TOKENS
+#define LONE_TILE_TOKENS TILE_TOKENS
+#endif
 
 /* Outputs need not be aligned as a register is. */
 typedef Floats Outputs __attribute__((aligned(4), may_alias));
@@ -75,6 +79,7 @@ product_blocks(Format format, const Panel *panel, const Activations *x, PanelRow
 {
 	const char *ahead = panel->ahead;
 	const int tokens = x->tokens;
+	const int tile = format.blocks == 1 ? LONE_TILE_TOKENS : TILE_TOKENS;
 	const size_t stride = x->block_stride;
 
 	memset(out, 0, tokens * sizeof(PanelRow));
@@ -90,8 +95,8 @@ product_blocks(Format format, const Panel *panel, const Activations *x, PanelRow
 
 			unpack_pass(format, panel->weights + row * panel->row_bytes + index * format.bytes,
 						panel->row_bytes, &ahead, w);
-			for (; t + TILE_TOKENS <= tokens; t += TILE_TOKENS)
-				multiply_blocks(format, TILE_TOKENS, w, inputs + t, stride, out[t] + row);
+			for (; t + tile <= tokens; t += tile)
+				multiply_blocks(format, tile, w, inputs + t, stride, out[t] + row);
 			for (; t < tokens; t++)
 				multiply_blocks(format, 1, w, inputs + t, stride, out[t] + row);
 		}

@@ -44,4 +44,21 @@ load_int32(const void *from)
 	return word;
 }
 
+INLINE uint64_t
+load_half(const char *from)
+{
+	Half half;
+
+	memcpy(&half, from, sizeof half);
+	return half;
+}
+
+/* The integer units are idle in a product, so they do the gathering. */
+INLINE uint64_t
+gather_4_halves(const char *first, size_t stride)
+{
+	return load_half(first) | load_half(first + stride) << 16 |
+		   load_half(first + 2 * stride) << 32 | load_half(first + 3 * stride) << 48;
+}
+
 #endif

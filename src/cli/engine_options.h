@@ -7,6 +7,7 @@
 
 #include "cli/options.h"
 #include "engine/engine.h"
+#include "wire/isa.h"
 
 /* Rows for an Option table. */
 #define ENGINE_OPTIONS(options) \
@@ -21,7 +22,7 @@
 
 #define ENGINE_USAGE \
 	"  --threads N           default: one for each CPU\n" \
-	"  --max-isa LEVEL       auto, scalar, avx2 or avx512\n" \
+	"  --max-isa LEVEL       " ISA_LIST "\n" \
 	"  --kv-cache-size BYTES default: 2 GB\n" \
 	"  --context-length N    default: the model's own\n" \
 	"  --kv-type TYPE        f16, q8_0 or q4_0\n" \

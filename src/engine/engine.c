@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "engine/scheduler.h"
 #include "model/cpu/cpu.h"
+#include "wire/isa.h"
 
 /* A new call waits for the step in progress, and so does a cancel. */
 #define STEP_SECONDS 0.2
@@ -113,7 +114,7 @@ start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 	{
 		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "unknown instruction set \"%s\"",
 				   options->max_isa);
-		return infer_hint(err, "Use auto, scalar or, on x86, avx2 or avx512.");
+		return infer_hint(err, "Use one of " ISA_LIST ".");
 	}
 	engine->pool = pool_create(options->threads, err);
 	if (engine->pool == NULL)

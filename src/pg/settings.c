@@ -11,14 +11,20 @@
 #include "pg/channel.h"
 #include "pg/jobs/board.h"
 #include "pg/settings.h"
+#include "wire/isa.h"
 
 #define SECONDS_PER_DAY 86400
 
 Settings settings;
 
 /* Each value is its own position. */
+#define ISA_VALUE(name) , ISA_##name
+#define ISA_ENTRY(name) , {#name, ISA_##name, false}
+/* clang-format off */
+enum { ISA_AUTO FOR_EACH_ISA(ISA_VALUE) };
 static const struct config_enum_entry isa_levels[] = {
-	{"auto", 0, false}, {"scalar", 1, false}, {"avx2", 2, false}, {"avx512", 3, false}, {NULL}};
+	{"auto", ISA_AUTO, false} FOR_EACH_ISA(ISA_ENTRY), {NULL}};
+/* clang-format on */
 
 const char *
 settings_max_isa_name(void)

@@ -1,6 +1,6 @@
 /*
  * emulation.h
- *		AVX-512 intrinsics on an AVX2 machine: SIMDe's, and those that it lacks.
+ *		AVX-512 and AVX-VNNI intrinsics on an AVX2 machine: SIMDe's, and those that it lacks.
  */
 #ifndef INFER_TEST_EMULATION_H
 #define INFER_TEST_EMULATION_H
@@ -10,6 +10,7 @@
 #include <simde/x86/avx512.h>
 #include <simde/x86/f16c.h>
 
+#define avx_vnni_install_products emulated_install_vnni_products
 #define avx512_install_floats emulated_install_floats
 #define avx512_install_products emulated_install_products
 
@@ -59,5 +60,9 @@ typedef union Halves
 	_mm256_permute4x64_epi64(_mm256_packus_epi32(INTS(x, 0), INTS(x, 1)), 0xd8) /* ours fit */
 #undef _mm512_cvtepi32_epi8
 #define _mm512_cvtepi32_epi8(x) simde_mm512_cvtsepi32_epi8(x) /* our lanes always fit */
+
+/* The same instruction as that of AVX-512, but for its encoding. */
+#undef _mm256_dpbusd_avx_epi32
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 
 #endif

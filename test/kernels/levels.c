@@ -4,23 +4,28 @@
  */
 #include "test/kernels/levels.h"
 
+#ifdef __x86_64__
+#include "kernels/x86/x86.h"
+
+static const KernelLevel emulated[] = {
+	{"avx_vnni, emulated", has_avx2, {emulated_install_vnni_products}},
+	{"avx512, emulated", has_avx2, {emulated_install_floats, emulated_install_products}},
+};
+#endif
+
 int
 available_levels(Kernels levels[MAX_LEVELS])
 {
 	int count = 0;
 
-	for (const KernelLevel *level = kernel_levels; level->name != NULL && level->runs_here();
-		 level++)
-		kernels_select(&levels[count++], level->name);
+	for (const KernelLevel *level = kernel_levels; level->name != NULL; level++)
+		if (level->runs_here())
+			kernels_select(&levels[count++], level->name);
 #ifdef __x86_64__
-	/* Even where AVX-512 runs, so that the emulation stays in working order. */
-	if (count > 1)
-	{
-		levels[count] = levels[1];
-		levels[count].name = "avx512, emulated";
-		emulated_install_floats(&levels[count]);
-		emulated_install_products(&levels[count++]);
-	}
+	/* Even where the real ones run, so that the emulation stays in working order. */
+	for (size_t i = 0; i < sizeof emulated / sizeof *emulated && has_avx2(); i++)
+		kernels_select_among((KernelLevel[]){kernel_levels[0], kernel_levels[1], emulated[i], {0}},
+							 &levels[count++], "auto");
 #endif
 	return count;
 }

@@ -12,7 +12,8 @@
 /* The reference comes first.  Returns their number. */
 extern int available_levels(Kernels levels[MAX_LEVELS]);
 
-/* The AVX-512 sources, compiled for AVX2 through SIMDe. */
+/* The AVX-VNNI and AVX-512 sources, compiled for AVX2 through SIMDe. */
+extern void emulated_install_vnni_products(Kernels *kernels);
 extern void emulated_install_floats(Kernels *kernels);
 extern void emulated_install_products(Kernels *kernels);
 

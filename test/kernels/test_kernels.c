@@ -10,10 +10,12 @@
 #include "base/alloc.h"
 #include "test/kernels/levels.h"
 #include "test/unit/random_model.h"
+#include "wire/isa.h"
 
 #define ROUNDS 40
 #define MAX_FLOATS 1024
-#define MAX_TOKENS 14
+#define FEW_TOKENS 14
+#define MAX_TOKENS 72 /* more than any level takes at once */
 #define MAX_QUERIES 15
 #define MAX_HEAD 96
 
@@ -82,8 +84,11 @@ try_product(Trial *trial)
 	static float floats[MAX_TOKENS][MAX_FLOATS];
 	const Kernels *kernels = trial->kernels;
 	TensorType type = trial->variant;
-	int columns = ROUND_UP(some_blocks(trial, MAX_FLOATS), tensor_type_info(type)->block_weights);
-	int tokens = 1 + (int) random_below(&trial->seed, MAX_TOKENS);
+	bool is_batch = trial->seed % 10 == 0;
+	int columns = ROUND_UP(some_blocks(trial, is_batch ? 2 * BLOCK_SIZE : MAX_FLOATS),
+						   tensor_type_info(type)->block_weights);
+	int fewer = (int) random_below(&trial->seed, FEW_TOKENS);
+	int tokens = (is_batch ? MAX_TOKENS : FEW_TOKENS) - fewer;
 	size_t row_bytes = tensor_row_bytes(type, columns);
 	size_t stride = tokens * kernels->activation_bytes;
 	InferError err;
@@ -283,15 +288,55 @@ levels_equal_the_reference(void **state)
 static void
 the_level_can_be_capped(void **state)
 {
-	Kernels levels[MAX_LEVELS];
-	int nnative = MAX_OF(available_levels(levels) - 1, 1);
+	const char *best = NULL;
 	Kernels kernels;
 
-	assert_true(kernels_select(&kernels, "scalar"));
-	assert_string_equal(kernels.name, "scalar");
+	for (const KernelLevel *level = kernel_levels; level->name != NULL; level++)
+	{
+		best = level->runs_here() ? level->name : best;
+		assert_true(kernels_select(&kernels, level->name));
+		assert_string_equal(kernels.name, best);
+	}
 	assert_true(kernels_select(&kernels, "auto"));
-	assert_string_equal(kernels.name, levels[nnative - 1].name);
+	assert_string_equal(kernels.name, best);
 	assert_false(kernels_select(&kernels, "mmx"));
+}
+
+static bool
+never(void)
+{
+	return false;
+}
+
+static void
+must_not_install(Kernels *kernels)
+{
+	fail_msg("%s", "a level that the CPU lacks was installed");
+}
+
+/* As on a CPU that has AVX-512 but no AVX-VNNI. */
+static void
+a_missing_level_is_passed_over(void **state)
+{
+	KernelLevel levels[] = {
+		kernel_levels[0], {"missing", never, {must_not_install}}, kernel_levels[0], {0}};
+	Kernels kernels;
+
+	levels[2].name = "last";
+	assert_true(kernels_select_among(levels, &kernels, "auto"));
+	assert_string_equal(kernels.name, "last");
+	assert_true(kernels_select_among(levels, &kernels, "missing"));
+	assert_string_equal(kernels.name, "scalar");
+}
+
+static void
+the_setting_names_every_level(void **state)
+{
+	const KernelLevel *level = kernel_levels;
+
+#define EXPECT_NEXT(isa) assert_string_equal(level++->name, #isa);
+	FOR_EACH_ISA(EXPECT_NEXT)
+	assert_true(level->name == NULL);
 }
 
 int
@@ -301,6 +346,8 @@ main(void)
 		cmocka_unit_test(cases_cover_the_table),
 		cmocka_unit_test(levels_equal_the_reference),
 		cmocka_unit_test(the_level_can_be_capped),
+		cmocka_unit_test(a_missing_level_is_passed_over),
+		cmocka_unit_test(the_setting_names_every_level),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

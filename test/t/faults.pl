@@ -60,9 +60,11 @@ is($session->query($ask), $answer, 'the next call waits for the new worker');
 $session->quit;
 
 $engine = engine_pid($node);
-change_setting($node, 'infer.max_isa', 'avx2');
+my $lesser_isa = sql($node, "SELECT enumvals[3] FROM pg_settings WHERE name = 'infer.max_isa'");
+change_setting($node, 'infer.max_isa', $lesser_isa);
 is($bystander->query_safe($ask), $answer, 'a changed setting changes no answer');
-like(slurp_file('/proc/' . engine_pid($node) . '/cmdline'), qr/avx2/, 'but reaches a new engine');
+like(slurp_file('/proc/' . engine_pid($node) . '/cmdline'), qr/--max-isa\0$lesser_isa\0/,
+	'but reaches a new engine');
 
 my $file = model_directory($node) . '/135m-q8_0.gguf';
 rename $file, "$file.away" or die $!;

@@ -2,7 +2,7 @@
 # Installs the Debian and Python packages that a task lacks, and no others.
 
 BUILD_PACKAGES=(gcc make libc6-dev pkg-config ca-certificates libpcre2-dev libutf8proc-dev
-	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libkrb5-dev)
+	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libhwloc-dev libkrb5-dev)
 TEST_PACKAGES=(curl perl libcmocka-dev libsimde-dev libipc-run-perl)
 ARM_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 

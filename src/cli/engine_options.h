@@ -12,6 +12,7 @@
 /* Rows for an Option table. */
 #define ENGINE_OPTIONS(options) \
 	{"--threads", .integer = &(options)->threads}, {"--max-isa", .text = &(options)->max_isa}, \
+		{"--pin-threads", .integer = &(options)->pin_threads}, \
 		{"--kv-cache-size", .large = &(options)->kv_cache_size}, \
 		{"--context-length", .integer = &(options)->context_length}, \
 		{"--kv-type", .text = &(options)->kv_type}, \
@@ -21,7 +22,8 @@
 	}
 
 #define ENGINE_USAGE \
-	"  --threads N           default: one for each CPU\n" \
+	"  --threads N           default: one for each core\n" \
+	"  --pin-threads 0|1     keep each thread to one core\n" \
 	"  --max-isa LEVEL       " ISA_LIST "\n" \
 	"  --kv-cache-size BYTES default: 2 GB\n" \
 	"  --context-length N    default: the model's own\n" \

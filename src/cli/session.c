@@ -11,7 +11,7 @@ session_open(Session *session, const char *path, const EngineOptions *options, I
 	if (!gguf_open(&session->gguf, path, err) ||
 		(session->engine = engine_create(&session->gguf, options, err)) == NULL)
 		return false;
-	gguf_prefault(&session->gguf, 0, session->gguf.file.len);
+	engine_warm(session->engine, &session->gguf, 0, session->gguf.file.len);
 	prompter_init(&session->prompter, engine_info(session->engine), &session->gguf);
 	return true;
 }

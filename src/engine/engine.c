@@ -12,7 +12,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/scheduler.h"
+#include "machine/topology.h"
 #include "model/cpu/cpu.h"
+#include "model/cpu/placement.h"
 #include "wire/isa.h"
 
 /* A new call waits for the step in progress, and so does a cancel. */
@@ -105,6 +107,16 @@ open_cache(Engine *engine, const EngineOptions *options, InferError *err)
 	return opened;
 }
 
+static Pool *
+start_threads(const EngineOptions *options, InferError *err)
+{
+	Machine machine = topology_here();
+	Seating seating;
+
+	topology_seat(&machine, options->threads, options->pin_threads != 0, &seating);
+	return pool_create_seated(&seating, err);
+}
+
 static bool
 start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 {
@@ -116,7 +128,7 @@ start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 				   options->max_isa);
 		return infer_hint(err, "Use one of " ISA_LIST ".");
 	}
-	engine->pool = pool_create(options->threads, err);
+	engine->pool = start_threads(options, err);
 	if (engine->pool == NULL)
 		return false;
 	engine->info.isa = kernels.name;
@@ -185,6 +197,16 @@ const EngineInfo *
 engine_info(const Engine *engine)
 {
 	return &engine->info;
+}
+
+void
+engine_warm(const Engine *engine, const Gguf *gguf, size_t offset, size_t bytes)
+{
+	Slice part = {gguf->file.data + offset, MIN_OF(bytes, gguf->file.len - offset)};
+
+	gguf_prefault(gguf, offset, bytes);
+	if (pool_spans_nodes(engine->pool))
+		placement_move(&engine->model, engine->pool, part);
 }
 
 bool
@@ -317,7 +339,7 @@ engine_set_share(Engine *engine, const WireShare *share)
 	engine->share = *share;
 	scheduler_fit(&engine->scheduler, share->kv_limit);
 	prefix_tree_set_limit(&engine->cache.tree, share->kv_limit);
-	pool_limit(engine->pool, engine->info.threads / (int) MAX_OF(share->busy_engines, 1));
+	pool_share(engine->pool, share->place, share->busy_engines);
 }
 
 /* Spare pages have no age of their own, and count as used in the last step. */

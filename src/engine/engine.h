@@ -16,7 +16,8 @@ typedef struct Engine Engine;
 
 typedef struct EngineOptions
 {
-	int threads; /* 0: one for each CPU */
+	int threads;	 /* 0: one for each core */
+	int pin_threads; /* if not 0, each keeps to one core */
 	const char *max_isa;
 	uint64_t kv_cache_size;
 	int kv_fd;			/* an empty memfd, or -1 for the engine to make its own */
@@ -42,6 +43,8 @@ extern Engine *engine_create(const Gguf *gguf, const EngineOptions *options, Inf
 /* Frees the jobs that it still has, too. */
 extern void engine_free(Engine *engine);
 extern const EngineInfo *engine_info(const Engine *engine);
+/* Reads a part of its file into memory, and into the NUMA nodes that will use it. */
+extern void engine_warm(const Engine *engine, const Gguf *gguf, size_t offset, size_t bytes);
 
 /* The engine takes the job, unless it could never fit the cache. */
 extern bool engine_submit(Engine *engine, Job *job, InferError *err);

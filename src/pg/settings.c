@@ -84,6 +84,9 @@ define_server_settings(void)
 	DefineCustomIntVariable("infer.threads", "Sets the threads that busy engines share.",
 							"0 chooses by the number of cores.", &settings.threads, 0, 0, 256,
 							PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("infer.pin_threads", "Keeps each thread of an engine to one core.",
+							 "This never changes an answer.", &settings.pin_threads, false,
+							 PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomEnumVariable("infer.max_isa", "Sets the highest instruction set for engines.",
 							 "This never changes an answer.", &settings.max_isa, 0, isa_levels,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);

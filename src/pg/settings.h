@@ -18,6 +18,7 @@ typedef struct Settings
 	char *model_directory;
 	int kv_cache_kb;
 	int threads; /* 0: the engine chooses */
+	bool pin_threads;
 	int max_isa;
 	int idle_unload_s;		/* 0: never */
 	int kv_idle_release_ms; /* 0: never */

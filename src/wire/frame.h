@@ -71,7 +71,8 @@ typedef struct WireHello
 typedef struct WireShare
 {
 	uint64_t kv_limit;		/* bytes */
-	uint32_t busy_engines;	/* it uses its threads divided by this, and at least one */
+	uint16_t busy_engines;	/* it uses its threads divided by this, and at least one */
+	uint16_t place;			/* among those, which says which of its cores it keeps */
 	uint32_t cold_after_ms; /* an idle engine gives back pages unused for this long; 0: never */
 } WireShare;
 

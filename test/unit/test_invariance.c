@@ -123,7 +123,7 @@ disturb(Crowd *crowd, Rig *rig, int nsubmitted, uint64_t capacity)
 	int victim = (int) random_below(&crowd->seed, nsubmitted);
 	WireShare share = {random_below(&crowd->seed, 2) ? capacity
 													 : random_below(&crowd->seed, capacity),
-					   1 + random_below(&crowd->seed, 3), 0};
+					   1 + random_below(&crowd->seed, 3), victim % 3, 0};
 
 	if (random_below(&crowd->seed, 30) == 0 && !rig->outcomes[victim].finished)
 	{

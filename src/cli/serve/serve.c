@@ -73,7 +73,7 @@ load(Server *server, const EngineOptions *options, InferError *err)
 	engine_set_share(server->engine, &(WireShare){.kv_limit = 0});
 	for (size_t at = 0; at < server->gguf.file.len; at += LOAD_BYTES_PER_STATUS)
 	{
-		gguf_prefault(&server->gguf, at, LOAD_BYTES_PER_STATUS);
+		engine_warm(server->engine, &server->gguf, at, LOAD_BYTES_PER_STATUS);
 		report_changes(server->engine);
 	}
 	return true;

@@ -26,7 +26,8 @@
 EngineSettings
 engine_current_settings(void)
 {
-	return (EngineSettings){settings_kv_cache_bytes(), settings.threads, settings.max_isa};
+	return (EngineSettings){settings_kv_cache_bytes(), settings.threads, settings.pin_threads,
+							settings.max_isa};
 }
 
 static bool
@@ -57,6 +58,8 @@ run_program(Engine *engine, int its_socket, int kv_fd, InferError *err)
 		"serve",
 		"--threads",
 		threads,
+		"--pin-threads",
+		engine->settings.pin_threads ? "1" : "0",
 		"--max-isa",
 		settings_max_isa_name(),
 		"--kv-cache-size",

@@ -21,11 +21,12 @@ typedef enum EngineState
 	ENGINE_DYING /* killed, and not yet reaped */
 } EngineState;
 
-/* The settings that an engine reads only at its start. */
+/* The settings that an engine reads only at its start.  They are compared as bytes. */
 typedef struct EngineSettings
 {
 	uint64 kv_cache_bytes;
-	int threads;
+	int16 threads;
+	int16 pin_threads;
 	int max_isa;
 } EngineSettings;
 

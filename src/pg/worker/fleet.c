@@ -201,14 +201,15 @@ share_machine(void)
 {
 	KvClaim claims[MAX_ENGINES];
 	uint64 total = settings_kv_cache_bytes();
-	uint32 busy = 0;
+	uint16 places[MAX_ENGINES] = {0};
+	uint16 busy = 0;
 
 	for_each_engine (engine)
 	{
 		claims[engine - engines] = claim_of(engine);
 		if (claims[engine - engines].oldest_job == 0)
 			continue;
-		busy++;
+		places[engine - engines] = busy++;
 		/* The setting may have been lowered under jobs that were admitted by the old one. */
 		total = Max(total, engine->settings.kv_cache_bytes);
 	}
@@ -226,6 +227,7 @@ share_machine(void)
 			send_share(engine, (WireShare){.kv_limit = may_change ? claims[engine - engines].limit
 																  : engine->share.kv_limit,
 										   .busy_engines = Max(busy, 1),
+										   .place = places[engine - engines],
 										   .cold_after_ms = settings.kv_idle_release_ms});
 	}
 }

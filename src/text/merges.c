@@ -19,19 +19,28 @@ typedef struct Merge
 	Token result;
 } Merge;
 
-/* The slot that holds this pair, or the empty one where it belongs. */
-static uint32_t *
-find_slot(const Merges *merges, Token left, Token right)
+static uint64_t
+hash_pair(const Merges *merges, Token left, Token right)
 {
 	const uint64_t odd = 0x9E3779B97F4A7C15;
 	uint64_t hash = (((uint64_t) left << 32 | (uint32_t) right) ^ merges->table->seed) * odd;
 
-	for (size_t i = ((hash ^ hash >> 32) * odd) >> 32;; i++)
+	return (hash ^ hash >> 32) * odd;
+}
+
+/* The slot that holds this pair, or the empty one where it belongs. */
+static uint32_t *
+find_slot(const Merges *merges, Token left, Token right)
+{
+	uint64_t hash = hash_pair(merges, left, right);
+
+	for (size_t i = hash >> 32;; i++)
 	{
 		uint32_t *slot = &merges->slots[i & merges->slot_mask];
 
 		if (*slot == 0 ||
-			(merges->list[*slot - 1].left == left && merges->list[*slot - 1].right == right))
+			(slot_may_match(*slot, hash) && merges->list[slot_entry(*slot)].left == left &&
+			 merges->list[slot_entry(*slot)].right == right))
 			return slot;
 	}
 }
@@ -59,7 +68,8 @@ add_merge(Merges *merges, size_t rank, Slice line, TokenSpelling spelling, Infer
 	merge->right = token_table_find(merges->table, (Slice){bytes + left, right});
 	merge->result = token_table_find(merges->table, (Slice){bytes, left + right});
 	if (merge->left != NO_TOKEN && merge->right != NO_TOKEN && merge->result != NO_TOKEN)
-		*find_slot(merges, merge->left, merge->right) = (uint32_t) rank + 1;
+		*find_slot(merges, merge->left, merge->right) =
+			slot_for(hash_pair(merges, merge->left, merge->right), (int32_t) rank);
 	return true;
 }
 
@@ -144,10 +154,17 @@ typedef struct Word
 	RankTree ranks;
 } Word;
 
+/* Of the token that starts at this cell. */
 static size_t
 width_at(const Word *word, size_t cell)
 {
-	return token_table_piece(word->merges->table, word->cells[cell]).len;
+	return cell + 1 < word->ncells ? MAX_OF(-word->cells[cell + 1], 1) : 1;
+}
+
+static size_t
+width_before(const Word *word, size_t cell)
+{
+	return MAX_OF(-word->cells[cell - 1], 1);
 }
 
 /* The token that a pair spells.  Its second token starts at "middle". */
@@ -173,7 +190,7 @@ rank_of(const Word *word, size_t start, size_t middle)
 		return joined != NO_TOKEN ? merges->score_ranks[joined] : NO_RANK;
 	}
 	slot = *find_slot(merges, word->cells[start], word->cells[middle]);
-	return slot != 0 ? (int32_t) slot - 1 : NO_RANK;
+	return slot != 0 ? slot_entry(slot) : NO_RANK;
 }
 
 static void
@@ -185,7 +202,7 @@ rank_pair(Word *word, size_t start, size_t middle)
 static void
 merge_all(Word *word)
 {
-	const Merge *list = word->merges->list;
+	const Merges *merges = word->merges;
 	size_t start;
 	int32_t rank;
 
@@ -199,12 +216,13 @@ merge_all(Word *word)
 		size_t middle = start + width_at(word, start);
 		size_t end = middle + width_at(word, middle);
 
-		word->cells[start] = word->cells[end - 1] =
-			list != NULL ? list[rank].result : spelled_by(word, start, middle);
+		cover_cells(word->cells + start, end - start,
+					merges->score_ranks != NULL ? spelled_by(word, start, middle)
+												: merges->list[rank].result);
 		rank_tree_set(&word->ranks, middle, NO_RANK);
 		rank_pair(word, start, end);
 		if (start > 0)
-			rank_pair(word, start - width_at(word, start - 1), start);
+			rank_pair(word, start - width_before(word, start), start);
 	}
 }
 

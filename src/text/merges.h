@@ -17,7 +17,7 @@ typedef struct Merges
 {
 	const TokenTable *table;
 	struct Merge *list; /* by rank */
-	uint32_t *slots;	/* open addressing by hash of the pair: a rank plus one, or 0 */
+	uint32_t *slots;	/* of the list, by hash of the pair */
 	size_t slot_mask;
 	int32_t *score_ranks; /* for each token, in place of the list */
 	/* Whether a word that spells this token is known to end as it.  Learned as words go by. */
@@ -27,10 +27,20 @@ typedef struct Merges
 
 /*
  * Writes the tokens that a word starts as, and returns how many cells they cover.  There is a cell
- * for each byte, and a token is written in the first and the last that it covers, so that its
- * neighbors can find it.
+ * for each byte.
  */
 typedef size_t (*CellFiller)(const void *state, Slice word, Token *cells);
+
+/*
+ * For a token of two bytes or more.  It lies in its first cell, and the second and the last hold
+ * its width, negated, so that a walk in either direction needs no look at the vocabulary.
+ */
+static inline void
+cover_cells(Token *cells, size_t width, Token token)
+{
+	cells[0] = token;
+	cells[1] = cells[width - 1] = -(Token) width;
+}
 
 /* The Merges start zeroed, and must be freed even if loading fails. */
 extern bool merges_load_list(Merges *merges, const Gguf *gguf, const TokenTable *table,

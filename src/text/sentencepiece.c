@@ -166,7 +166,7 @@ fill_cells(const void *state, Slice word, Token *cells)
 		if (end - at > 1 &&
 			(token = token_table_find(self->merges.table, (Slice){word.data + at, end - at})) !=
 				NO_TOKEN)
-			cells[at] = cells[end - 1] = token;
+			cover_cells(cells + at, end - at, token);
 	}
 	return word.len;
 }

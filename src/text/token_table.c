@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define MAX_STRINGS (1 << 22)
 #define MAX_TABLE_BYTES (1 << 28)
 
 const GgufValue *
@@ -18,10 +17,11 @@ token_strings(const Gguf *gguf, const char *key, InferError *err)
 	const GgufValue *value = gguf_find(gguf, key);
 
 	if (value != NULL && value->is_array && value->type == GGUF_STRING &&
-		value->count <= MAX_STRINGS)
+		value->count <= MAX_HASHED_ENTRIES)
 		return value;
 	if (gguf_require(gguf, key, err))
-		gguf_corrupt(err, "Key \"%s\" is not an array of at most %d strings.", key, MAX_STRINGS);
+		gguf_corrupt(err, "Key \"%s\" is not an array of at most %d strings.", key,
+					 MAX_HASHED_ENTRIES);
 	return NULL;
 }
 
@@ -114,9 +114,29 @@ is_usual_ender(Slice spelled)
 	return false;
 }
 
+static Slice
+spelling_of(const GgufValue *tokens, Token token)
+{
+	const char *cursor = tokens->items;
+	Slice spelled = slice_of("");
+
+	for (; token >= 0; token--)
+		spelled = gguf_next_string(&cursor);
+	return spelled;
+}
+
+/* Unless texts begin with "<s>", "</s>" is a piece of HTML.  Gemma 3 has it as an added token. */
+static bool
+ends_generation(TokenRole role, Slice spelled, Slice bos)
+{
+	if (role == TOKEN_USER_DEFINED && slice_is(spelled, "</s>"))
+		return slice_is(bos, "<s>");
+	return role != TOKEN_ORDINARY && is_usual_ender(spelled);
+}
+
 /* Some converters give a marker the wrong type, which would let any text spell it. */
 static bool
-settle_marker(TokenTable *table, Token token, Slice spelled, InferError *err)
+settle_marker(TokenTable *table, Token token, Slice spelled, Slice bos, InferError *err)
 {
 	bool is_marker = token == table->vocabulary.bos;
 
@@ -125,9 +145,7 @@ settle_marker(TokenTable *table, Token token, Slice spelled, InferError *err)
 	if (slice_is(spelled, "<start_of_turn>") || slice_is(spelled, "<end_of_turn>") ||
 		(table->roles[token] == TOKEN_USER_DEFINED && looks_like_marker(spelled)))
 		table->roles[token] = TOKEN_CONTROL;
-	/* An ordinary "</s>" is a piece of HTML. */
-	if (table->roles[token] != TOKEN_ORDINARY && is_usual_ender(spelled) &&
-		!add_ender(table, token, err))
+	if (ends_generation(table->roles[token], spelled, bos) && !add_ender(table, token, err))
 		return false;
 	for (int i = 0; i < table->vocabulary.nenders; i++)
 		is_marker |= table->enders[i] == token;
@@ -159,17 +177,33 @@ allocate_pieces(TokenTable *table, const GgufValue *tokens, InferError *err)
 		   (table->slots = infer_alloc(table->slot_mask + 1, sizeof(uint32_t), err)) != NULL;
 }
 
+static uint64_t
+hash_piece(const TokenTable *table, Slice piece)
+{
+	return XXH3_64bits_withSeed(piece.data, piece.len, table->seed);
+}
+
 /* The slot that holds this piece, or the empty one where it belongs. */
 static uint32_t *
-find_slot(const TokenTable *table, Slice piece)
+find_slot(const TokenTable *table, Slice piece, uint64_t hash)
 {
-	for (size_t i = XXH3_64bits_withSeed(piece.data, piece.len, table->seed);; i++)
+	for (size_t i = hash;; i++)
 	{
 		uint32_t *slot = &table->slots[i & table->slot_mask];
 
-		if (*slot == 0 || slice_equal(token_table_piece(table, (Token) *slot - 1), piece))
+		if (*slot == 0 || (slot_may_match(*slot, hash) &&
+						   slice_equal(token_table_piece(table, slot_entry(*slot)), piece)))
 			return slot;
 	}
+}
+
+static void
+index_token(TokenTable *table, Token token)
+{
+	Slice piece = token_table_piece(table, token);
+	uint64_t hash = hash_piece(table, piece);
+
+	*find_slot(table, piece, hash) = slot_for(hash, token);
 }
 
 static void
@@ -189,7 +223,7 @@ add_piece(TokenTable *table, Token token, Slice spelled, TokenSpelling spelling)
 	table->starts[token + 1] = table->starts[token] + (uint32_t) len;
 	table->vocabulary.longest_piece = MAX_OF(table->vocabulary.longest_piece, (int) len);
 	if (respelled && len > 0 && role == TOKEN_ORDINARY)
-		*find_slot(table, (Slice){bytes, len}) = (uint32_t) token + 1;
+		index_token(table, token);
 }
 
 bool
@@ -197,6 +231,7 @@ token_table_load(TokenTable *table, const Gguf *gguf, TokenSpelling spelling, In
 {
 	const GgufValue *tokens = token_strings(gguf, "tokenizer.ggml.tokens", err);
 	const char *cursor;
+	Slice bos;
 
 	if (tokens == NULL)
 		return false;
@@ -206,12 +241,13 @@ token_table_load(TokenTable *table, const Gguf *gguf, TokenSpelling spelling, In
 	if (!read_roles(table, gguf, err) || !read_ids(table, gguf, err) ||
 		!allocate_pieces(table, tokens, err))
 		return false;
+	bos = spelling_of(tokens, table->vocabulary.bos);
 	cursor = tokens->items;
 	for (Token token = 0; token < table->vocabulary.size; token++)
 	{
 		Slice spelled = gguf_next_string(&cursor);
 
-		if (!settle_marker(table, token, spelled, err))
+		if (!settle_marker(table, token, spelled, bos, err))
 			return false;
 		add_piece(table, token, spelled, spelling);
 	}
@@ -232,5 +268,5 @@ token_table_find(const TokenTable *table, Slice piece)
 {
 	if (piece.len > (size_t) table->vocabulary.longest_piece)
 		return NO_TOKEN;
-	return (Token) *find_slot(table, piece) - 1;
+	return slot_entry(*find_slot(table, piece, hash_piece(table, piece)));
 }

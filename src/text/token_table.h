@@ -8,6 +8,7 @@
 #ifndef INFER_TOKEN_TABLE_H
 #define INFER_TOKEN_TABLE_H
 
+#include "text/hash_slot.h"
 #include "text/spelling.h"
 #include "text/tokenizer.h"
 
@@ -38,7 +39,7 @@ typedef struct TokenTable
 	uint8_t *roles;
 	char *bytes;
 	uint32_t *starts; /* token t is bytes[starts[t]] up to bytes[starts[t + 1]] */
-	uint32_t *slots;  /* open addressing by hash of the bytes: a token plus one, or 0 */
+	uint32_t *slots;  /* of the ordinary tokens, by hash of their bytes */
 	size_t slot_mask;
 	uint64_t seed; /* for hashes; differs at each load, so that a file cannot choose collisions */
 } TokenTable;
@@ -63,17 +64,6 @@ token_table_piece(const TokenTable *table, Token token)
 {
 	return (Slice){table->bytes + table->starts[token],
 				   table->starts[token + 1] - table->starts[token]};
-}
-
-/* One less than the size of a hash table that this many entries leave at least a third empty. */
-static inline size_t
-hash_mask_for(size_t entries)
-{
-	size_t size = 2;
-
-	while (size <= entries + entries / 2)
-		size *= 2;
-	return size - 1;
 }
 
 #endif

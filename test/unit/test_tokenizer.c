@@ -310,6 +310,35 @@ vocabulary_has_its_roles(void **state)
 	gguf_close(&gguf);
 }
 
+/* Gemma 3 has HTML's tags among its added tokens, and Phi-3 has Llama's markers. */
+static void
+an_added_closing_tag_ends_nothing(void **state)
+{
+	for (int begins_with_s = false; begins_with_s <= true; begins_with_s++)
+	{
+		GgufWriter writer = {0};
+		int32_t types[TOY_SIZE];
+		ByteBuffer file;
+		InferError err;
+		Tokenizer *toy;
+		Gguf gguf;
+
+		memcpy(types, toy_types, sizeof types);
+		types[HTML] = types[USER];
+		gguf_put_array(&writer, KEY("token_type"), GGUF_INT32, types, TOY_SIZE);
+		file = write_toy(&writer, KEY("token_type"));
+		if (begins_with_s)
+			((char *) memmem(file.data, file.len, "<b>", 3))[1] = 's';
+		assert_true(open_bytes(&gguf, &file));
+		assert_non_null(toy = tokenizer_load(&gguf, &err));
+		assert_int_equal(tokenizer_is_ender(toy, HTML), begins_with_s);
+		assert_int_equal(tokenizer_is_control(toy, HTML), begins_with_s);
+		tokenizer_free(toy);
+		gguf_close(&gguf);
+		buffer_free(&file);
+	}
+}
+
 static void
 llama_rule_ignores_merges_and_wants_bos(void **state)
 {
@@ -454,6 +483,7 @@ main(void)
 		cmocka_unit_test(invalid_utf8_is_refused),
 		cmocka_unit_test(control_tokens_need_every_byte_trusted),
 		cmocka_unit_test(vocabulary_has_its_roles),
+		cmocka_unit_test(an_added_closing_tag_ends_nothing),
 		cmocka_unit_test(llama_rule_ignores_merges_and_wants_bos),
 		cmocka_unit_test(bad_keys_are_named),
 		cmocka_unit_test(damaged_files_load_or_fail_cleanly),

@@ -42,6 +42,10 @@ subtest 'vectors' => sub {
 		3, 'or gives NULL');
 	is(query(q{SELECT infer_embed('a' || repeat(' ', 100000) || 'b') = infer_embed('a b')}),
 		't', 'tokens count, and bytes do not');
+	is( query(
+			q{SELECT infer_embed(repeat(rpad('embeddings', 97), 999), } . TRUNCATE . q{)
+				   = infer_embed(repeat('embeddings ', 999), } . TRUNCATE . ')'),
+		't', 'and a text that is read in parts keeps its words whole');
 };
 
 subtest 'batches' => sub {

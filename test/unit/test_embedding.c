@@ -145,6 +145,53 @@ a_long_input_is_not_starved_by_short_ones(void **state)
 	rig_close(rig);
 }
 
+static bool
+run_to_the_end(void *rig, InferError *err)
+{
+	while (rig_step(rig))
+		;
+	return ((Rig *) rig)->outcomes[TEXTS - 1].finished;
+}
+
+static void
+steps_allocate_nothing(void **state)
+{
+	static const WireRequestKind kinds[] = {WIRE_EMBED, WIRE_SCORES};
+
+	for (size_t i = 0; i < COUNT_OF(families) * COUNT_OF(kinds); i++)
+	{
+		Rig *rig = open_crowd(families[i / COUNT_OF(kinds)], kinds[i % COUNT_OF(kinds)], 50);
+
+		assert_int_equal(count_allocations(run_to_the_end, rig), 0);
+		rig_close(rig);
+	}
+}
+
+/* The tokenizer would refuse the last byte, if it got that far. */
+static void
+only_the_start_of_a_long_text_is_read(void **state)
+{
+	EngineOptions options = rig_options();
+	Rig *rig = rig_open_family("bert", &options);
+	WireRequest request = {.params.kind = WIRE_EMBED};
+	ByteBuffer text = {0};
+	InferError err;
+
+	append_repeated(&text, "déjà vu ", 10000);
+	append_repeated(&text, "\xff", 1);
+	request.fields[WIRE_INPUT] = buffer_slice(&text);
+	assert_false(rig_try_submit(rig, 0, 0, &request, &err));
+	expect_error(&err, INFER_ERR_LIMIT, "too long");
+	request.params.flags |= WIRE_TRUNCATE;
+	rig_run(rig, 1, &request);
+	request.fields[WIRE_INPUT].len = 1000;
+	rig_run(rig, 2, &request);
+	assert_true(rig->outcomes[1].nbytes > 0);
+	assert_memory_equal(rig->outcomes[1].bytes, rig->outcomes[2].bytes, rig->outcomes[1].nbytes);
+	buffer_free(&text);
+	rig_close(rig);
+}
+
 int
 main(void)
 {
@@ -153,6 +200,8 @@ main(void)
 		cmocka_unit_test(preemption_changes_no_bit),
 		cmocka_unit_test(samples_of_cancelled_jobs_go_to_others),
 		cmocka_unit_test(a_long_input_is_not_starved_by_short_ones),
+		cmocka_unit_test(steps_allocate_nothing),
+		cmocka_unit_test(only_the_start_of_a_long_text_is_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,12 +6,7 @@
 #include "engine/prompt/examples.h"
 #include "engine/prompt/phrase.h"
 #include "engine/prompt/prompter.h"
-
-static bool
-add_token(Prompter *prompter, bool wanted, Token token, InferError *err)
-{
-	return !wanted || buffer_append(&prompter->tokens, &token, sizeof token, err);
-}
+#include "text/utf8.h"
 
 static bool
 too_long(int context, InferError *err)
@@ -22,7 +17,27 @@ too_long(int context, InferError *err)
 					  "Split the input, or pass options => '{\"on_overflow\": \"truncate\"}'.");
 }
 
-/* Leaves the text in prompter->tokens, between the tokens that the model wants around it. */
+/*
+ * Removes a part from the front of the text.  Its tokens more than fill the context, unless the
+ * tokenizer drops text.  That is WordPiece, whose tokens a cut before a space leaves as they are.
+ */
+static Slice
+take_part(const Prompter *prompter, Slice *text)
+{
+	bool at_space = tokenizer_vocabulary(prompter->info->tokenizer)->drops_text;
+	Slice part = {text->data, MIN_OF(text->len, prompter_most_bytes(prompter) + 1)};
+
+	while (part.len < text->len &&
+		   (at_space ? text->data[part.len] != ' ' : utf8_is_continuation(text->data[part.len])))
+		part.len++;
+	*text = (Slice){text->data + part.len, text->len - part.len};
+	return part;
+}
+
+/*
+ * Leaves the text in prompter->tokens, between the tokens that the model wants around it.  Of a
+ * long text, only the start is read.
+ */
 static bool
 encode(Prompter *prompter, Slice text, bool may_cut, InferError *err)
 {
@@ -30,16 +45,20 @@ encode(Prompter *prompter, Slice text, bool may_cut, InferError *err)
 	const Vocabulary *vocabulary = tokenizer_vocabulary(tokenizer);
 	int room = prompter->info->context_length - vocabulary->wants_eos;
 
-	prompter->tokens.len = 0;
-	if (!add_token(prompter, vocabulary->wants_bos, vocabulary->bos, err) ||
-		!tokenizer_encode(tokenizer, text, NULL, &prompter->tokens, err))
+	if (!may_cut && !vocabulary->drops_text && text.len > prompter_most_bytes(prompter))
+		return too_long(prompter->info->context_length, err);
+	if (!prompter_begin_plain(prompter, err))
 		return false;
+	while (text.len > 0 && prompter_count(prompter) <= room)
+		if (!tokenizer_encode(tokenizer, take_part(prompter, &text), NULL, &prompter->tokens, err))
+			return false;
 	if (prompter_count(prompter) > room && !may_cut)
 		return too_long(prompter->info->context_length, err);
 	prompter->tokens.len = MIN_OF(prompter_count(prompter), room) * sizeof(Token);
-	return add_token(prompter, vocabulary->wants_eos, vocabulary->eos, err) &&
-		   (prompter_count(prompter) > 0 ||
-			infer_fail(err, INFER_ERR_INVALID_INPUT, "this model cannot embed an empty text"));
+	if (vocabulary->wants_eos)
+		return buffer_append(&prompter->tokens, &vocabulary->eos, sizeof(Token), err);
+	return prompter_count(prompter) > 0 ||
+		   infer_fail(err, INFER_ERR_INVALID_INPUT, "this model cannot embed an empty text");
 }
 
 static bool

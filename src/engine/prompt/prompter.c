@@ -144,9 +144,8 @@ too_long(const Prompter *prompter, int tokens, InferError *err)
 	return infer_hint(err, "Shorten the input, or use a model with a longer context.");
 }
 
-/* No text of more bytes than this can fit the context, so it need not be tokenized. */
-static size_t
-most_bytes(const Prompter *prompter)
+size_t
+prompter_most_bytes(const Prompter *prompter)
 {
 	return (size_t) prompter->info->context_length * vocabulary_of(prompter)->longest_piece;
 }
@@ -156,7 +155,7 @@ encode(Prompter *prompter, Slice text, const char *trusted, bool with_bos, Infer
 {
 	const Token *bos = &vocabulary_of(prompter)->bos;
 
-	if (text.len > most_bytes(prompter))
+	if (text.len > prompter_most_bytes(prompter))
 	{
 		too_long(prompter, 0, err);
 		return infer_detail(
@@ -253,7 +252,7 @@ encode_truncated(Prompter *prompter, Conversation *conversation, int limit, Infe
 {
 	Slice text = conversation->row;
 
-	cut_at_character(&text, most_bytes(prompter) / 2);
+	cut_at_character(&text, prompter_most_bytes(prompter) / 2);
 	while (conversation_set_row(conversation, text, err) &&
 		   encode_conversation(prompter, conversation, err))
 	{
@@ -289,6 +288,12 @@ prompter_encode(Prompter *prompter, Conversation *conversation, int least_room, 
 		return true;
 	infer_fail(err, INFER_ERR_INVALID_INPUT, "prompt is empty");
 	return infer_hint(err, "Give the model some text to continue, or pass NULL to skip the row.");
+}
+
+bool
+prompter_begin_plain(Prompter *prompter, InferError *err)
+{
+	return encode(prompter, slice_of(""), NULL, vocabulary_of(prompter)->wants_bos, err);
 }
 
 bool

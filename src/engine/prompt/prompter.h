@@ -42,6 +42,10 @@ extern bool prompter_tokenize(Prompter *prompter, Slice text, InferError *err);
 extern bool prompter_continue(Prompter *prompter, Slice text, bool trusted, InferError *err);
 /* The same for a text that must fit the context, after the token that the model begins with. */
 extern bool prompter_encode_plain(Prompter *prompter, Slice text, InferError *err);
+/* Leaves only the token that the model begins with, if it has one. */
+extern bool prompter_begin_plain(Prompter *prompter, InferError *err);
+/* No longer text fits the context, unless the tokenizer drops some of it. */
+extern size_t prompter_most_bytes(const Prompter *prompter);
 
 /* Forgets the conversation before. */
 extern bool prompter_start(Prompter *prompter, Conversation *conversation,

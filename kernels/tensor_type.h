@@ -27,7 +27,7 @@ typedef enum TensorType
 	TENSOR_IQ4_NL = 20,
 	TENSOR_IQ4_XS = 23,
 	TENSOR_BF16 = 30,
-	TENSOR_TYPE_LIMIT = 40
+	TENSOR_TYPE_LIMIT = 43
 } TensorType;
 
 /* Weight i is scale * q[i]. */

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "cli/options.h"
@@ -14,6 +15,7 @@
 #include "text/chat.h"
 
 #define LABEL "%-16s"
+#define GREETING "[{\"role\": \"user\", \"content\": \"Hello\"}]"
 
 /* A file's text must not reach the terminal as escape sequences. */
 static void
@@ -102,21 +104,36 @@ print_tensors(const Gguf *gguf)
 	putchar('\n');
 }
 
+/* An unknown filter or function shows only when a rendering reaches it. */
+static bool
+try_template(Slice source, InferError *err)
+{
+	ChatTemplate *compiled = chat_template_compile(source, err);
+	Chat chat = {
+		.bos_token = slice_of(""), .eos_token = slice_of(""), .add_generation_prompt = true};
+	Prompt prompt = {0};
+	Arena arena = {0};
+	bool ok = compiled != NULL &&
+			  (chat.messages = json_parse(slice_of(GREETING), "a trial", &arena, err)) != NULL &&
+			  chat_render(compiled, &chat, &prompt, err);
+
+	prompt_free(&prompt);
+	arena_free(&arena);
+	chat_template_free(compiled);
+	return ok;
+}
+
 static void
 print_template(const Gguf *gguf)
 {
 	Slice source = string_at(gguf, "tokenizer.chat_template");
-	ChatTemplate *compiled;
 	InferError err;
 
 	printf(LABEL, "chat template");
 	if (source.len == 0)
 		printf("none");
-	else if ((compiled = chat_template_compile(source, &err)) != NULL)
-	{
+	else if (try_template(source, &err))
 		printf("%zu bytes", source.len);
-		chat_template_free(compiled);
-	}
 	else
 	{
 		printf("unusable: ");
@@ -181,14 +198,27 @@ inspect(Gguf *gguf, const char *path, InferError *err)
 }
 
 static bool
+refuse_folder(const char *path, InferError *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+		return true;
+	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"%.200s\" is a folder, not a GGUF file", path);
+	return infer_hint(err, "Use \"infer-engine import\", which converts a Hugging Face folder or "
+						   "says why it cannot.");
+}
+
+static bool
 run_inspect(int argc, char **argv, InferError *err)
 {
 	const char *path;
 	const Option options[] = {{"FILE", .text = &path}, {0}};
 	File file = NO_FILE;
 	Gguf gguf = {0};
-	bool ok = options_parse(options, argc, argv, err) && file_open(&file, AT_FDCWD, path, err) &&
-			  examine_open(&gguf, &file, err) && inspect(&gguf, path, err);
+	bool ok = options_parse(options, argc, argv, err) && refuse_folder(path, err) &&
+			  file_open(&file, AT_FDCWD, path, err) && examine_open(&gguf, &file, err) &&
+			  inspect(&gguf, path, err);
 
 	gguf_close(&gguf);
 	file_close(&file);

@@ -135,6 +135,13 @@ static const TensorRule bert_layer[] = {
 #define QWEN_DEFAULTS(more) \
 	"{" more JSON("max_position_embeddings": 32768, "use_sliding_window": false, \
 				  "sliding_window": 4096, "max_window_layers": 28) "}"
+#define MISTRAL \
+	.classes = {"MistralForCausalLM", "MistralModel", "MinistralForCausalLM", "MinistralModel"}, \
+	.architecture = "llama", \
+	.defaults = JSON({"num_key_value_heads": 8, "max_position_embeddings": 131072, \
+					  "sliding_window": 4096}), \
+	.windows = WINDOW_EVERYWHERE, \
+	LLAMA_TENSORS
 #define GEMMA3 \
 	.architecture = "gemma3", \
 	.defaults = JSON({"vocab_size": 262208, "hidden_size": 2304, "intermediate_size": 9216, \
@@ -158,15 +165,8 @@ static const Family families[] = {
 		.defaults = "{}",
 		LLAMA_TENSORS,
 	},
-	{
-		.model_type = "mistral",
-		.classes = {"MistralForCausalLM", "MistralModel"},
-		.architecture = "llama",
-		.defaults = JSON({"num_key_value_heads": 8, "max_position_embeddings": 131072,
-						  "sliding_window": 4096}),
-		.windows = WINDOW_EVERYWHERE,
-		LLAMA_TENSORS,
-	},
+	{.model_type = "mistral", MISTRAL},
+	{.model_type = "ministral", MISTRAL},
 	{
 		.model_type = "qwen2",
 		.classes = {"Qwen2ForCausalLM", "Qwen2Model"},

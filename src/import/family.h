@@ -49,8 +49,8 @@ typedef struct TensorRule
 typedef enum WindowRule
 {
 	WINDOW_NEVER,
-	WINDOW_EVERYWHERE,
 	/* "layer_types" overrides these. */
+	WINDOW_EVERYWHERE,
 	WINDOW_PERIODIC,
 	WINDOW_LATE_LAYERS,
 	WINDOW_WITHOUT_ROPE

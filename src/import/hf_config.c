@@ -243,7 +243,7 @@ convert_layer_kinds(const HfConfig *config, const Settings *settings)
 	if (!setting_count(settings, "sliding_window", REQUIRED, MAX_SETTING, &window))
 		return false;
 	put_count(settings, "attention.sliding_window", window);
-	if (config->family->windows == WINDOW_EVERYWHERE)
+	if (config->family->windows == WINDOW_EVERYWHERE && setting(settings, "layer_types") == NULL)
 		return true;
 	if (!find_sliding_layers(config, settings, rotates, slides))
 		return false;

@@ -86,16 +86,15 @@ static bool
 convert_modules(Folder *folder, const Json *modules, const Settings *settings)
 {
 	Pooling pooling = POOLING_UNSTATED;
-	bool normalizes = false;
 
 	for (size_t i = 0; json_is(modules, JSON_ARRAY) && i < modules->count; i++)
 	{
 		const Json *module = &modules->items[i];
 		Slice kind = class_of(module);
 
-		if (slice_is(kind, "Normalize"))
-			normalizes = true;
-		else if (!slice_is(kind, "Pooling") && !slice_is(kind, "Transformer"))
+		/* Our embeddings have unit length whether or not "Normalize" is among them. */
+		if (!slice_is(kind, "Transformer") && !slice_is(kind, "Pooling") &&
+			!slice_is(kind, "Normalize"))
 			return unsupported("sentence-transformers module", kind, MODULES_FILE, settings->err);
 		if (slice_is(kind, "Pooling") &&
 			!read_pooling(folder, json_get(module, "path"), &pooling, settings->err))
@@ -104,7 +103,6 @@ convert_modules(Folder *folder, const Json *modules, const Settings *settings)
 	if (pooling == POOLING_UNSTATED)
 		return folder_invalid(settings->err, MODULES_FILE, "It lists no pooling.");
 	put_count(settings, "pooling_type", pooling);
-	put_flag(settings, "normalize_embeddings", normalizes);
 	return true;
 }
 

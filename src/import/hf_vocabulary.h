@@ -1,7 +1,6 @@
 /*
  * hf_vocabulary.h
- *		A model's tokens, from tokenizer.json or else tokenizer.model, and the files that add to
- *them.
+ *		A model's tokens, from tokenizer.json or else tokenizer.model, with those added later.
  */
 #ifndef INFER_HF_VOCABULARY_H
 #define INFER_HF_VOCABULARY_H

@@ -223,14 +223,29 @@ add_tensors(Planner *planner, const TensorRule *rule)
 	return true;
 }
 
+/* Some checkpoints, such as the small Qwen3s, store a tied head as a copy of the embedding. */
 static bool
-has_own_head(const Planner *planner)
+settle_head(Planner *planner)
 {
-	for (const TensorRule *rule = planner->config->family->outer_tensors; rule->source != NULL;
-		 rule++)
-		if (rule->kind == KIND_HEAD && find_source(planner, rule, "weight") != NULL)
-			return true;
-	return planner->config->needs_head && !planner->config->is_for_embedding;
+	const HfConfig *config = planner->config;
+	const TensorRule *rule = config->family->outer_tensors;
+	const Safetensor *embedding = find_source(planner, rule, "weight");
+	Safetensor *head;
+
+	while (rule->source != NULL && rule->kind != KIND_HEAD)
+		rule++;
+	head = rule->source != NULL ? find_source(planner, rule, "weight") : NULL;
+	if (head == NULL)
+	{
+		planner->has_head = config->needs_head && !config->is_for_embedding;
+		return true;
+	}
+	if (!config->needs_head && embedding != NULL && !head->dtype->is_scaled &&
+		find_source(planner, rule, "bias") == NULL &&
+		!safetensors_compare(head, embedding, &head->used, planner->err))
+		return false;
+	planner->has_head = !head->used;
+	return true;
 }
 
 /* The prefix that the embedding has, or else the usual one. */
@@ -298,8 +313,8 @@ plan_tensors(Plan *plan, const HfConfig *config, const Quantization *quantizatio
 	*plan = (Plan){0, arena_alloc(arena, sources->count, sizeof(PlannedTensor), err)};
 	planner.body = find_body(&planner);
 	infer_set_text(planner.source_prefix, sizeof planner.source_prefix, "%s", planner.body);
-	planner.has_head = has_own_head(&planner);
-	if (plan->tensors == NULL || !add_tensors(&planner, family->outer_tensors))
+	if (plan->tensors == NULL || !settle_head(&planner) ||
+		!add_tensors(&planner, family->outer_tensors))
 		return false;
 	for (int layer = 0; layer < config->nlayers; layer++)
 	{

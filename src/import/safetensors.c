@@ -28,6 +28,24 @@ safetensor_check_numbers(const Safetensor *tensor, InferError *err)
 	return tensor->dtype->widen != NULL || refuse_type(tensor, slice_of(tensor->dtype->name), err);
 }
 
+bool
+safetensors_compare(const Safetensor *a, const Safetensor *b, bool *same, InferError *err)
+{
+	char pieces[2][32 << 10];
+
+	*same = a->dtype == b->dtype && a->rows == b->rows && a->columns == b->columns;
+	for (uint64_t at = 0; *same && at < a->bytes; at += sizeof pieces[0])
+	{
+		size_t len = MIN_OF(a->bytes - at, sizeof pieces[0]);
+
+		if (!file_read(a->file, a->offset + at, pieces[0], len, err) ||
+			!file_read(b->file, b->offset + at, pieces[1], len, err))
+			return false;
+		*same = memcmp(pieces[0], pieces[1], len) == 0;
+	}
+	return true;
+}
+
 static bool
 read_type(const Json *entry, Safetensor *tensor, InferError *err)
 {

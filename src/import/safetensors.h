@@ -41,6 +41,10 @@ extern void safetensors_close(Safetensors *set);
 /* Fails unless its type can be widened to floats. */
 extern bool safetensor_check_numbers(const Safetensor *tensor, InferError *err);
 
+/* Do they have the same type, shape and bytes? */
+extern bool safetensors_compare(const Safetensor *a, const Safetensor *b, bool *same,
+								InferError *err);
+
 /* NULL if there is none. */
 extern Safetensor *safetensors_find(const Safetensors *set, const char *name);
 

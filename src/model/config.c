@@ -13,6 +13,7 @@
 #define MAX_WIDTH (1 << 18)
 #define MAX_CONTEXT (1 << 26)
 #define POOLING_RANK 4
+#define COMPANION_HINT "Use the larger GGUF file that it came with."
 
 /* Reads keys that carry the architecture's name as their prefix. */
 typedef struct KeyReader
@@ -109,6 +110,31 @@ layer_pattern(KeyReader *reader, const char *suffix, int period, int nlayers, bo
 			return gguf_corrupt(reader->err, "Key \"%s\" is not a flag for each of %d layers.",
 								reader->key, nlayers);
 		flags[layer] = is_list && value->type == GGUF_BOOL ? value->items[layer] != 0 : flag != 0;
+	}
+	return true;
+}
+
+/* These lie beside models in their repositories, and are easily taken for one. */
+static bool
+refuse_companions(const Gguf *gguf, InferError *err)
+{
+	static const char *const kinds[][4] = {
+		{"general.type", "adapter", "an adapter", "Merge it into the model that it was made for."},
+		{"general.type", "imatrix", "an importance matrix", COMPANION_HINT},
+		{"general.architecture", "clip", "an encoder of images or sound", COMPANION_HINT},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+	{
+		Slice value = slice_of("");
+
+		if (!gguf_get_string(gguf, kinds[i][0], &value, err))
+			return false;
+		if (!slice_is(value, kinds[i][1]))
+			continue;
+		infer_fail(err, INFER_ERR_UNSUPPORTED, "the file is %s, not a language model", kinds[i][2]);
+		infer_detail(err, "Its \"%s\" is \"%s\".", kinds[i][0], kinds[i][1]);
+		return infer_hint(err, "%s", kinds[i][3]);
 	}
 	return true;
 }
@@ -311,10 +337,9 @@ read_pooling(KeyReader *reader, ModelConfig *config)
 	config->pooling = stated != POOLING_UNSTATED ? stated
 					  : is_encoder				 ? POOLING_MEAN
 												 : POOLING_LAST;
-	config->normalizes = true;
 	if (is_encoder)
 		config->context_length = MIN_OF(config->context_length, ENCODER_MAX_TOKENS);
-	return optional_flag(reader, "normalize_embeddings", &config->normalizes);
+	return true;
 }
 
 bool
@@ -323,7 +348,8 @@ model_read_config(ModelConfig *config, const Gguf *gguf, InferError *err)
 	KeyReader reader = {.gguf = gguf, .err = err};
 
 	*config = (ModelConfig){0};
-	if (!gguf_check_whole(gguf, err) || !find_architecture(config, gguf, err))
+	if (!gguf_check_whole(gguf, err) || !refuse_companions(gguf, err) ||
+		!find_architecture(config, gguf, err))
 		return false;
 	reader.prefix = config->architecture->name;
 	return refuse_variants(&reader, config->architecture) &&

@@ -64,7 +64,6 @@ typedef struct ModelConfig
 
 	bool is_for_embedding; /* an encoder, or a decoder that states its pooling: it has no head */
 	Pooling pooling;	   /* unless stated, the mean for an encoder and the last for a decoder */
-	bool normalizes;	   /* its makers scale an embedding to unit length */
 } ModelConfig;
 
 /* Reads the keys alone, so it leaves the vocabulary's size at 0. */

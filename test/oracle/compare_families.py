@@ -13,7 +13,7 @@ import runpy
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -56,9 +56,11 @@ def convert_with_llama_cpp(folder: Path, file: Path) -> None:
         runpy.run_path(str(source / "convert_hf_to_gguf.py"), run_name="__main__")
 
 
-def conversions(cluster: Cluster, folder: Path, scratch: Path, **options: int) -> Iterator[str]:
+def conversions(
+    cluster: Cluster, folder: Path, scratch: Path, kinds: Iterable[str], **options: int
+) -> Iterator[str]:
     """Makes each conversion the cluster's model in turn."""
-    for kind in TOLERANCE:
+    for kind in kinds:
         file = scratch / f"{kind}.gguf"
         if kind.startswith("ours"):
             quantize = kind.removeprefix("ours-")
@@ -111,10 +113,11 @@ def compare(cluster: Cluster, name: str, case: Case, scratch: Path, verdicts: Ve
     specimen = Specimen(case, transformers.AutoConfig.from_pretrained(lender).vocab_size, scratch)
     text, tokens = sample(lender, case.context_length or TOKENS)
     options = {"context_length": case.context_length} if case.context_length else {}
+    kinds = [kind for kind in TOLERANCE if kind.startswith("ours") or not case.converter_refuses]
 
     for file in TOKENIZER_FILES:
         shutil.copy(lender / file, specimen.folder)
-    for kind in conversions(cluster, specimen.folder, scratch, **options):
+    for kind in conversions(cluster, specimen.folder, scratch, kinds, **options):
         dropped: dict[str, Any] = case.unrecorded if kind.startswith("theirs") else {}
         outputs = specimen.outputs(tokens, **dropped)
         verdicts.at_most(
@@ -131,7 +134,7 @@ def compare_real_gpt2(cluster: Cluster, scratch: Path, verdicts: Verdicts) -> No
         folder = Path(huggingface_hub.hf_hub_download("openai-community/gpt2", file)).parent
     text, tokens = sample(folder, GPT2_TOKENS)
     logits = transformers.GPT2LMHeadModel.from_pretrained(folder)(torch.tensor([tokens])).logits[0]
-    for kind in conversions(cluster, folder, scratch):
+    for kind in conversions(cluster, folder, scratch, GPT2_TOLERANCE):
         error = logprob_error(cluster, text, tokens, logits)
         verdicts.at_most(f"real gpt2, {kind}", error, GPT2_TOLERANCE[kind])
 

@@ -55,6 +55,7 @@ class Case:
     fp8: str = ""  # what has a scale: each "tensor", "row" or "block"
     # The settings that llama.cpp's converter drops, with the values that its file then stands for.
     unrecorded: dict[str, Any] = field(default_factory=dict)
+    converter_refuses: bool = False
 
 
 CASES = {
@@ -79,6 +80,12 @@ CASES = {
     "mistral": Case(
         SHAPE | {"model_type": "mistral", "sliding_window": WINDOW},
         unrecorded={"sliding_window": None},
+    ),
+    "mistral-alternating": Case(
+        SHAPE
+        | {"model_type": "mistral", "head_dim": 16, "sliding_window": WINDOW}
+        | {"layer_types": ["full_attention", "sliding_attention"]},
+        converter_refuses=True,
     ),
     "qwen2": Case(SHAPE | {"model_type": "qwen2", "sliding_window": WINDOW, "rope_scaling": YARN}),
     "qwen2-sliding": Case(
@@ -157,7 +164,7 @@ CASES = {
         pooling="pooling_mode_cls_token",
         renames={"LayerNorm.weight": "LayerNorm.gamma", "LayerNorm.bias": "LayerNorm.beta"},
     ),
-    "fp8-tensors": Case(SHAPE | {"model_type": "llama"}, fp8="tensor"),
+    "fp8-tensors": Case(SHAPE | {"model_type": "llama"}, fp8="tensor", converter_refuses=True),
     "fp8-rows": Case(SHAPE | {"model_type": "llama"}, fp8="row"),
     "fp8-blocks": Case(SHAPE | {"model_type": "llama"}, fp8="block"),
 }

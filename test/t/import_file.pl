@@ -127,6 +127,9 @@ subtest 'inspect' => sub {
 
 	($status, $out) = run_command(engine(), 'inspect', altered('{{ messages', '{% messages'));
 	like("$status $out", qr/^0 .*chat template +unusable: /s, 'a broken template is only noted');
+	($status, $out) = run_command(engine(), 'inspect', altered('{{ messages }}', '{{ 1 | wrap }}'));
+	like($out, qr/chat template +unusable: .*"wrap"/, 'as is one that fails when it is rendered');
+	like((run_command(engine(), 'inspect', $folder))[2], qr/is a folder.*import/s, 'a folder');
 
 	($status, $out, $err) = run_command(engine(), 'inspect', altered('llama', "ll\ema"));
 	like(

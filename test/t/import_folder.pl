@@ -121,7 +121,8 @@ subtest 'paths' => sub {
 
 subtest 'tensors' => sub {
 	my $biased  = sub { $_[0]{tensors}{"$LAYER.self_attn.${_}_proj.bias"} = [32] for qw(k v) };
-	my $headed  = sub { $_[0]{tensors}{'lm_head.weight'}                  = [ 264, 64 ] };
+	my $copied  = sub { $_[0]{tensors}{'lm_head.weight'}                  = [ 264, 64 ] };
+	my $headed  = sub { $copied->(@_); $_[0]{seed} = 1 };
 	my $tensors = tensors_of('biases', $biased, '--quantize', 'f16');
 	my @order   = (0, 4, 1, 5, 2, 6, 3, 7, 8, 12, 9, 13);
 	my $rows    = sub { [ unpack '(a128)12', $tensors->{"blk.0.$_[0].weight"}{data} ] };
@@ -144,6 +145,8 @@ subtest 'tensors' => sub {
 		'is Q8_0, and rows of 40 stay F16');
 	$tensors = tensors_of('a separate head', $headed, '--quantize', 'Q4_0');
 	is($types->(qw(token_embd output)), 'q4_0 q8_0', 'is Q8_0');
+	$tensors = tensors_of('a head that repeats the embedding', $copied, '--quantize', 'q4_0');
+	is($types->(qw(token_embd output)), 'q8_0 none', 'is stored once');
 };
 
 subtest 'RoPE scaling' => sub {

@@ -183,7 +183,6 @@ check_pooling(const ModelConfig *config, const Json *fixture)
 
 	assert_string_equal(json_get(fixture, "pooling")->text.data,
 						flags[config->is_for_embedding ? config->pooling : 0]);
-	assert_int_equal(config->normalizes, !config->is_for_embedding);
 }
 
 static void

@@ -1,7 +1,6 @@
 /*
  * test_variants.c
- *		What a model's files ask for beyond its family is followed or refused by name, never
- *ignored.
+ *		What a model's files ask for beyond its family is followed or refused by name.
  */
 #include <math.h>
 
@@ -95,7 +94,7 @@ folders_are_refused_by_name(void **state)
 }
 
 static void
-a_normalize_module_is_recorded(void **state)
+newer_modules_are_read(void **state)
 {
 	const Json *fixture = fixture_named("bert");
 	ModelConfig config;
@@ -107,7 +106,7 @@ a_normalize_module_is_recorded(void **state)
 	scratch_folder_write(*state, POOLING, slice_of("{\"pooling_mode\":\"cls\"}"));
 	assert_true(import_folder(*state, "q8_0", &gguf, &err));
 	assert_true(model_read_config(&config, &gguf, &err));
-	assert_true(config.normalizes && config.pooling == POOLING_FIRST);
+	assert_int_equal(config.pooling, POOLING_FIRST);
 	gguf_close(&gguf);
 }
 
@@ -176,6 +175,30 @@ keys_are_refused_by_name(void **state)
 		assert_false(model_load(&model, &gguf, &err));
 		expect_error(&err, err.code, cases[i].words);
 		assert_true(err.hint[0] != '\0');
+		gguf_close(&gguf);
+	}
+}
+
+static void
+companions_of_models_are_named(void **state)
+{
+	static const char *const cases[][3] = {
+		{"general.type", "\7\0\0\0\0\0\0\0adapter", "is an adapter"},
+		{"general.type", "\7\0\0\0\0\0\0\0imatrix", "is an importance matrix"},
+		{"general.architecture", "\4\0\0\0\0\0\0\0clip", "is an encoder of images"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+	{
+		InferError err;
+		Model model;
+		Gguf gguf;
+
+		open_family_model(fixture_named("llama"), "q8_0", &gguf);
+		drop_key(&gguf, "llama.block_count");
+		set_key(&gguf, cases[i][0], GGUF_STRING, cases[i][1]);
+		assert_false(model_load(&model, &gguf, &err));
+		expect_error(&err, INFER_ERR_UNSUPPORTED, cases[i][2]);
 		gguf_close(&gguf);
 	}
 }
@@ -307,8 +330,9 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(folders_are_refused_by_name),
-		scratch_folder_test(a_normalize_module_is_recorded),
+		scratch_folder_test(newer_modules_are_read),
 		cmocka_unit_test(keys_are_refused_by_name),
+		cmocka_unit_test(companions_of_models_are_named),
 		cmocka_unit_test(gemma_files_may_leave_things_out),
 		cmocka_unit_test(granite_can_do_without_rope),
 		cmocka_unit_test(sizes_may_be_listed_by_layer),

@@ -12,8 +12,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
+import contention
 import embedding
 import jobs
 import ours
@@ -28,6 +30,7 @@ from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
 WORKLOADS += ["classify", "extract", "taught", "condition", "jobs"]
+WORKLOADS += ["contention"]
 EMBEDDING_WORKLOADS = ["embed", "nearest"]
 WORKLOADS += EMBEDDING_WORKLOADS
 SIDES = [PEER, OURS, ENGINE, NO_JOB]
@@ -71,6 +74,8 @@ def parse_arguments() -> argparse.Namespace:
     counts("--connections", default=[1, 8, 32, 128], help="load: connections")
     one("--calls", default=2, help=f"load: calls of each, for {LEAST_LOAD_ROWS} or more in all")
     counts("--scan-rows", default=[10_000, 100_000], help="scan: sizes of the table")
+    counts("--pgbench-clients", default=[1, 4], help="contention: clients")
+    one("--pgbench-seconds", default=3, help="contention: of each side alone, and of both")
     parser.add_argument(
         "--output", type=Path, default=Path("build/bench.json"), help="results are merged into it"
     )
@@ -196,6 +201,13 @@ class Bench:
             sides = {NO_JOB: partial(insert, None), OURS: partial(insert, mode)}
             yield Measurement(f"insert, {mode} job", "commits/s", sides)
         yield Measurement("backfill", "rows/s", {OURS: partial(jobs.backfill, cluster)})
+
+    def contention(self) -> Iterator[Measurement]:
+        counts, seconds = self.arguments.pgbench_clients, self.arguments.pgbench_seconds
+        with contention.tables(self.cluster, scale=max(counts)):
+            for script, clients, load in product(contention.SCRIPTS, counts, contention.LOADS):
+                run = partial(contention.measure, self.cluster, script, clients, load, seconds)
+                yield Measurement(f"{script} {clients}, {load}", "transactions/s", {OURS: run})
 
     def measure(self, measurement: Measurement) -> Iterator[Result]:
         """Yields nothing if none of its sides was asked for."""

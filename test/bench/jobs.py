@@ -2,17 +2,16 @@
 
 import re
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event
 
 from psycopg import sql
 
 import ours
+import pgbench
 import workloads
 from cluster import Cluster, Connection, one_row
 from results import Figures
@@ -110,12 +109,7 @@ def insert(cluster: Cluster, mode: str | None) -> Figures:
     with table(cluster, []) as connection:
         if mode is not None:
             create_job(connection, mode)
-        (folder,) = one_row(connection, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
-        command = [str(Path(folder) / "pgbench"), "--no-vacuum", f"--time={INSERT_SECONDS}"]
-        report = subprocess.check_output(
-            [*command, "--file=-", connection.info.dsn], input=script, text=True
-        )
-    return {"rate": float(re.findall(r"^tps = ([\d.]+)", report, re.MULTILINE)[0])}
+        return {"rate": pgbench.Run(connection, INSERT_SECONDS, "--file=-", script=script).tps()}
 
 
 def longest_write(cluster: Cluster, stop: Event) -> float:

@@ -36,7 +36,7 @@ grammar_compiler_create(const Gguf *gguf, InferError *err)
 	list_init(&compiler->cached);
 	if ((compiler->tokenizer = tokenizer_load(gguf, err)) != NULL &&
 		lexicon_build(&compiler->lexicon, compiler->tokenizer, err) &&
-		warm_tokenizer(compiler, err))
+		closers_build(compiler->closers, &compiler->lexicon, err) && warm_tokenizer(compiler, err))
 		return compiler;
 	grammar_compiler_free(compiler);
 	return NULL;

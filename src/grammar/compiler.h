@@ -12,6 +12,7 @@
 #include "grammar/grammar.h"
 #include "grammar/lexicon.h"
 #include "grammar/shape.h"
+#include "grammar/stand_in.h"
 
 /* The most forced text that is handed out at once. */
 #define MAX_FORCED 512
@@ -21,6 +22,7 @@ struct GrammarCompiler
 	Tokenizer *tokenizer;
 	ByteBuffer encoded; /* has room for the tokens of any forced text */
 	Lexicon lexicon;
+	Closers closers[OPEN_VALUES];
 	FormatCache formats;
 	Link cached; /* grammars, the one used last at the end */
 	int ncached;

@@ -64,6 +64,12 @@ extern bool matcher_skip_space(Matcher *matcher);
 
 /* Never empty.  It holds the tokens that end generation if the answer may end, and no control. */
 extern void matcher_mask(Matcher *matcher, uint64_t *mask);
+/*
+ * The mask to sample from.  It adds the tokens that end the open value as the grammar does not
+ * allow, if matcher_stand_in() can end it as the grammar does.  That leaves other tokens alone.
+ */
+extern void matcher_choices(Matcher *matcher, uint64_t *mask);
+extern Token matcher_stand_in(Matcher *matcher, Token token);
 /* False, changing nothing, if the mask lacks the token or max_tokens are committed already. */
 extern bool matcher_commit(Matcher *matcher, Token token);
 /*

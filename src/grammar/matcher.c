@@ -229,25 +229,33 @@ leaves_an_ending(Matcher *matcher, const State *after)
 	return room >= 0 && find_ending(matcher, after, matcher->trial_tokens, room) >= 0;
 }
 
+/* The state after a token that the lexicon offers.  False if the grammar forbids it. */
+static bool
+read_token(Matcher *matcher, Token token, State *state)
+{
+	Slice piece = tokenizer_piece(matcher->lexicon->tokenizer, token);
+
+	*state = matcher->track.state;
+	for (size_t i = awaits_space(matcher) && piece.data[0] == ' '; i < piece.len; i++)
+	{
+		State before = *state;
+
+		if (!machine_step(&matcher->machine, &before, piece.data[i], state))
+			return false;
+	}
+	return true;
+}
+
 static bool
 commit(Matcher *matcher, Token token, bool closable)
 {
-	State state = matcher->track.state;
-	Slice piece;
+	State state;
 
 	if (tokens_left(matcher) == 0)
 		return false;
 	if (matcher->progress.ended || !lexicon_offers(matcher->lexicon, token))
 		return commit_ender(matcher, token);
-	piece = tokenizer_piece(matcher->lexicon->tokenizer, token);
-	for (size_t i = awaits_space(matcher) && piece.data[0] == ' '; i < piece.len; i++)
-	{
-		State before = state;
-
-		if (!machine_step(&matcher->machine, &before, piece.data[i], &state))
-			return false;
-	}
-	if (closable && !leaves_an_ending(matcher, &state))
+	if (!read_token(matcher, token, &state) || (closable && !leaves_an_ending(matcher, &state)))
 		return false;
 	track_advance(&matcher->track, &state);
 	matcher->progress.ntokens++;
@@ -264,6 +272,43 @@ bool
 matcher_commit_closable(Matcher *matcher, Token token)
 {
 	return commit(matcher, token, true);
+}
+
+/* NULL unless a string or a number is open. */
+static const Closers *
+open_closers(const Matcher *matcher)
+{
+	const Closers *closers = matcher->grammar->compiler->closers;
+	Phase phase = matcher->track.state.phase;
+
+	if (phase == PHASE_STRING)
+		return &closers[OPEN_STRING];
+	return phase == PHASE_NUMBER ? &closers[OPEN_NUMBER] : NULL;
+}
+
+void
+matcher_choices(Matcher *matcher, uint64_t *mask)
+{
+	const Closers *closers = open_closers(matcher);
+
+	matcher_mask(matcher, mask);
+	if (closers != NULL)
+		closers_allow(closers, mask);
+}
+
+Token
+matcher_stand_in(Matcher *matcher, Token token)
+{
+	const Closers *closers = open_closers(matcher);
+	const Closer *closer = closers != NULL ? closers_find(closers, token) : NULL;
+	State after;
+
+	if (closer == NULL || read_token(matcher, token, &after))
+		return token;
+	for (int i = 0; i < closer->count; i++)
+		if (read_token(matcher, closer->stand_ins[i], &after))
+			return closer->stand_ins[i];
+	return token;
 }
 
 int

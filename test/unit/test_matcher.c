@@ -262,6 +262,55 @@ a_grammar_is_cached_and_outlives_the_cache(void **state)
 	grammar_release(again);
 }
 
+static void
+expect_every_choice_to_commit(GrammarRig *rig, Matcher *matcher)
+{
+	matcher_save(matcher);
+	for (Token token = 0; token < rig->ntokens; token++)
+	{
+		assert_int_equal(matcher_commit(matcher, matcher_stand_in(matcher, token)),
+						 mask_allows(rig->mask, token));
+		matcher_restore(matcher);
+	}
+}
+
+static void
+a_value_ends_where_the_model_ends_it(void **state)
+{
+	static const char *const last = "{\"properties\": {\"a\": true}, \"maxProperties\": 1}";
+	static const char *const cases[][4] = {
+		/* A schema, the text so far, the model's token, and what is written, if anything. */
+		{last, "{\"a\": \"Avalon", "\",", "\"}"},
+		{last, "{\"a\": \"Avalon", "\"},", "\"}"},
+		{last, "{\"a\": \"Avalon", ".\",", ".\""},
+		{last, "{\"a\": \"Avalon", ",", ","},
+		{last, "{\"a\": 42", ",", "}"},
+		{last, "{\"a\": 42.", ",", NULL},
+		{PERSON, "{\"name\": \"Ada", "\"}", "\","},
+		{PERSON, "{\"name\": \"Ada\", \"age\": 1", ",", NULL},
+		{"{\"maxItems\": 1}", "[\"Ada", "\",", "\"]"},
+		{"{\"minItems\": 2}", "[1", "]", ","},
+		{"{\"minLength\": 4}", "\"Ada", "\",", NULL},
+		{"{\"minLength\": 3}", "\"Ada", "\",", "\""},
+		{"{\"maxItems\": 1}", "[\"Ada\\", "\",", "\","},
+	};
+	GrammarRig *rig = *state;
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+	{
+		Matcher *matcher = must_match(rig, GRAMMAR_JSON_SCHEMA, cases[i][0], 100);
+		Token wanted = token_of(rig, cases[i][2]);
+
+		assert_true(feed_text(rig, matcher, slice_of(cases[i][1])));
+		matcher_choices(matcher, rig->mask);
+		assert_int_equal(mask_allows(rig->mask, wanted), cases[i][3] != NULL);
+		if (cases[i][3] != NULL)
+			assert_int_equal(matcher_stand_in(matcher, wanted), token_of(rig, cases[i][3]));
+		expect_every_choice_to_commit(rig, matcher);
+		matcher_free(matcher);
+	}
+}
+
 /* Each text differs, so that the cache cannot answer. */
 static bool
 compile_and_match(void *state, InferError *err)
@@ -301,6 +350,7 @@ main(void)
 		cmocka_unit_test(every_budget_is_refused_or_closed_in_time),
 		cmocka_unit_test(a_value_is_not_begun_only_to_be_closed),
 		cmocka_unit_test(an_ending_that_is_too_hard_to_find_is_refused),
+		cmocka_unit_test(a_value_ends_where_the_model_ends_it),
 		cmocka_unit_test(items_are_handed_out_once_whole),
 		cmocka_unit_test(a_grammar_is_cached_and_outlives_the_cache),
 		cmocka_unit_test(lack_of_memory_is_an_error),

@@ -256,7 +256,8 @@ CREATE TABLE infer_model_catalog (
     kv_recent_window int NOT NULL,
     chat_template text,
     -- A name, not a regrole, so that a dump restores before or without the role.
-    allowed_role text);
+    allowed_role text,
+    draft_model text COLLATE "C");
 COMMENT ON TABLE infer_model_catalog IS
     'this database''s models; change it with infer_add_model and the like';
 
@@ -310,8 +311,9 @@ FROM PUBLIC;
 CREATE FUNCTION infer_stats_rows()
 RETURNS TABLE (
     model text, engine_pid int, requests bigint, steps bigint, prompt_tokens bigint,
-    cached_tokens bigint, output_tokens bigint, preemptions bigint, restarts bigint,
-    kv_pages_active bigint, kv_pages_cached bigint, kv_bytes bigint)
+    cached_tokens bigint, output_tokens bigint, draft_tokens bigint, accepted_tokens bigint,
+    preemptions bigint, restarts bigint, kv_pages_active bigint, kv_pages_cached bigint,
+    kv_bytes bigint)
 LANGUAGE c PARALLEL RESTRICTED ROWS 5 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_stats_rows IS 'implementation of infer_stats and infer_models';
 
@@ -327,14 +329,15 @@ SELECT m.name, m.is_default, m.file, m.architecture, m.quantization, m.size,
        coalesce(m.context_length, m.trained_context) AS context_length,
        m.kv_type, m.kv_recent_window, m.allowed_role, text 'cpu' AS device, s.engine_pid,
        m.revision, m.sha256,
-       CASE WHEN m.is_for_embedding THEN 'embedding' ELSE 'generation' END AS kind, m.dimensions
+       CASE WHEN m.is_for_embedding THEN 'embedding' ELSE 'generation' END AS kind, m.dimensions,
+       m.draft_model
 FROM infer_model_catalog AS m
 LEFT JOIN infer_stats_rows() AS s ON s.model OPERATOR(pg_catalog.=) m.name;
 COMMENT ON VIEW infer_models IS 'this database''s models; engine_pid is set while one is loaded';
 
 CREATE VIEW infer_stats AS
-SELECT model, requests, steps, prompt_tokens, cached_tokens, output_tokens, preemptions, restarts,
-       kv_pages_active, kv_pages_cached, kv_bytes
+SELECT model, requests, steps, prompt_tokens, cached_tokens, output_tokens, draft_tokens,
+       accepted_tokens, preemptions, restarts, kv_pages_active, kv_pages_cached, kv_bytes
 FROM infer_stats_rows();
 COMMENT ON VIEW infer_stats IS 'each model''s work since the server started, and its KV cache now';
 

@@ -3,11 +3,11 @@
  *		infer-engine check-template: says whether a chat template compiles.
  */
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/verdict.h"
 #include "text/chat.h"
 
 static bool
@@ -34,15 +34,12 @@ run_check_template(int argc, char **argv, InferError *err)
 
 	chat_template_free(compiled);
 	buffer_free(&source);
-	if (!ok && for_backend && write(STDOUT_FILENO, err, sizeof *err) == sizeof *err)
-		exit(EXIT_FAILURE); /* the backend logs it */
-	return ok;
+	return give_verdict(ok, for_backend, err);
 }
 
 const Command check_template_command = {
 	.name = "check-template",
 	.summary = "say whether the chat template on the standard input compiles",
-	.usage = "[--report]\n"
-			 "  --report  write an error in binary, for a PostgreSQL backend\n",
+	.usage = "[--report]\n" VERDICT_USAGE,
 	.run = run_check_template,
 };

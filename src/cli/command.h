@@ -24,6 +24,7 @@ extern const Command inspect_command;
 extern const Command tokenize_command;
 extern const Command render_command;
 extern const Command check_template_command;
+extern const Command check_draft_command;
 extern const Command schemas_command;
 
 #endif

@@ -15,6 +15,8 @@
 		{"--pin-threads", .integer = &(options)->pin_threads}, \
 		{"--kv-cache-size", .large = &(options)->kv_cache_size}, \
 		{"--context-length", .integer = &(options)->context_length}, \
+		{"--draft-model", .text = &(options)->draft_model}, \
+		{"--draft-tokens", .integer = &(options)->draft_tokens}, \
 		{"--kv-type", .text = &(options)->kv_type}, \
 		{"--kv-recent-window", .integer = &(options)->kv_recent_window}, \
 	{ \
@@ -29,6 +31,8 @@
 	"  --context-length N    default: the model's own\n" \
 	"  --kv-type TYPE        f16, q8_0 or q4_0\n" \
 	"  --kv-recent-window N  tokens of a quantized cache that are also kept as f16\n" \
+	"  --draft-model FILE    a smaller model that guesses the next tokens\n" \
+	"  --draft-tokens N      a fixed number of guesses for each job, in place of as many as pay\n" \
 	"  --step-tokens N       a fixed budget for a step, in place of the adaptive one\n"
 
 #endif

@@ -9,11 +9,17 @@
 #include "cli/command.h"
 
 static const Command *const commands[] = {
-	&run_command,	  &import_command,
-	&inspect_command, &tokenize_command,
-	&render_command,  &check_template_command,
-	&bench_command,	  &serve_command,
-	&schemas_command, NULL,
+	&run_command,
+	&import_command,
+	&inspect_command,
+	&tokenize_command,
+	&render_command,
+	&check_template_command,
+	&check_draft_command,
+	&bench_command,
+	&serve_command,
+	&schemas_command,
+	NULL,
 };
 
 static void

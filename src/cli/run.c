@@ -54,7 +54,7 @@ run(int argc, char **argv, InferError *err)
 
 	if (!options_parse(options, argc, argv, err))
 		return false;
-	request.params.flags = WIRE_STREAM | (raw ? WIRE_RAW : 0);
+	request.params.flags |= WIRE_STREAM | (raw ? WIRE_RAW : 0);
 	request.fields[WIRE_INPUT] = slice_of(prompt);
 	if (system_prompt != NULL)
 		request.fields[WIRE_SYSTEM_PROMPT] = slice_of(system_prompt);

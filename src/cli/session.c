@@ -4,6 +4,16 @@
  */
 #include "cli/session.h"
 
+static bool
+add_draft_model(Session *session, const char *path, InferError *err)
+{
+	if (!gguf_open(&session->draft, path, err) ||
+		!engine_add_draft_model(session->engine, &session->draft, err))
+		return false;
+	engine_warm(session->engine, &session->draft, 0, session->draft.file.len);
+	return true;
+}
+
 bool
 session_open(Session *session, const char *path, const EngineOptions *options, InferError *err)
 {
@@ -12,6 +22,8 @@ session_open(Session *session, const char *path, const EngineOptions *options, I
 		(session->engine = engine_create(&session->gguf, options, err)) == NULL)
 		return false;
 	engine_warm(session->engine, &session->gguf, 0, session->gguf.file.len);
+	if (options->draft_model[0] != '\0' && !add_draft_model(session, options->draft_model, err))
+		return false;
 	prompter_init(&session->prompter, engine_info(session->engine), &session->gguf);
 	return true;
 }
@@ -21,6 +33,7 @@ session_close(Session *session)
 {
 	prompter_free(&session->prompter);
 	engine_free(session->engine);
+	gguf_close(&session->draft);
 	gguf_close(&session->gguf);
 }
 
@@ -29,6 +42,7 @@ session_request(int max_tokens)
 {
 	return (WireRequest){
 		.params = {.kind = WIRE_GENERATE,
+				   .flags = WIRE_SPECULATE,
 				   .sampling = {.top_p = 1, .repeat_penalty = 1, .max_tokens = max_tokens}},
 	};
 }

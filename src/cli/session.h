@@ -10,6 +10,7 @@
 typedef struct Session
 {
 	Gguf gguf;
+	Gguf draft;
 	Engine *engine;
 	Prompter prompter;
 } Session;
@@ -19,7 +20,7 @@ extern bool session_open(Session *session, const char *path, const EngineOptions
 						 InferError *err);
 extern void session_close(Session *session);
 
-/* Greedy, through the chat template, with no input yet. */
+/* Greedy, with speculation, through the chat template, with no input yet. */
 extern WireRequest session_request(int max_tokens);
 /* Submits a job, or frees it and fails.  NULL stands for one that could not be made. */
 extern bool session_submit(Session *session, Job *job, InferError *err);

@@ -11,7 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/scheduler.h"
+#include "engine/draft/speculator.h"
 #include "machine/topology.h"
 #include "model/cpu/cpu.h"
 #include "model/cpu/placement.h"
@@ -26,11 +26,14 @@
 struct Engine
 {
 	EngineInfo info;
+	const Gguf *gguf;
 	Model model;
+	Kernels kernels;
 	Pool *pool;
 	Backend *backend;
 	KvCache cache;
 	Scheduler scheduler;
+	Speculator *speculator;
 	WireShare share;
 	int fixed_budget;
 	double token_seconds; /* a moving average over the larger steps */
@@ -45,6 +48,7 @@ const EngineOptions engine_defaults = {
 	.kv_fd = -1,
 	.kv_type = "f16",
 	.kv_recent_window = 128,
+	.draft_model = "",
 };
 
 static bool
@@ -120,9 +124,7 @@ start_threads(const EngineOptions *options, InferError *err)
 static bool
 start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 {
-	Kernels kernels;
-
-	if (!kernels_select(&kernels, options->max_isa))
+	if (!kernels_select(&engine->kernels, options->max_isa))
 	{
 		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "unknown instruction set \"%s\"",
 				   options->max_isa);
@@ -131,10 +133,10 @@ start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 	engine->pool = start_threads(options, err);
 	if (engine->pool == NULL)
 		return false;
-	engine->info.isa = kernels.name;
+	engine->info.isa = engine->kernels.name;
 	engine->info.threads = pool_size(engine->pool);
 	engine->backend = engine->cache.backend =
-		cpu_backend_create(&engine->model, &kernels, engine->pool, &engine->cache.layout,
+		cpu_backend_create(&engine->model, &engine->kernels, engine->pool, &engine->cache.layout,
 						   &engine->cache.tree.pool.memory, err);
 	return engine->backend != NULL;
 }
@@ -146,12 +148,15 @@ engine_create(const Gguf *gguf, const EngineOptions *options, InferError *err)
 
 	if (engine == NULL)
 		return NULL;
+	engine->gguf = gguf;
 	scheduler_init(&engine->scheduler, &engine->cache);
 	engine->share.kv_limit = options->kv_cache_size;
 	engine->fixed_budget = MIN_OF(options->step_tokens, BATCH_MAX_ROWS);
 	if (load_model(engine, gguf, options->context_length, err) &&
 		choose_layout(engine, options, err) && open_cache(engine, options, err) &&
-		start_backend(engine, options, err))
+		start_backend(engine, options, err) &&
+		(engine->speculator = speculator_create(&engine->scheduler, &engine->model,
+												options->draft_tokens, err)) != NULL)
 		return engine;
 	engine_free(engine);
 	return NULL;
@@ -166,9 +171,16 @@ oldest_job(const Engine *engine)
 }
 
 static void
+remove_job(Engine *engine, Job *job)
+{
+	speculator_forget(engine->speculator, job);
+	scheduler_remove(&engine->scheduler, job);
+}
+
+static void
 drop_job(Engine *engine, Job *job)
 {
-	scheduler_remove(&engine->scheduler, job);
+	remove_job(engine, job);
 	list_remove(&job->in_updates);
 	job_free(job);
 }
@@ -184,6 +196,7 @@ engine_free(Engine *engine)
 		drop_job(engine, job);
 	while ((job = engine_next_update(engine)) != NULL)
 		job_free(job);
+	speculator_free(engine->speculator);
 	if (engine->backend != NULL)
 		engine->backend->ops->free(engine->backend);
 	pool_free(engine->pool);
@@ -203,10 +216,51 @@ void
 engine_warm(const Engine *engine, const Gguf *gguf, size_t offset, size_t bytes)
 {
 	Slice part = {gguf->file.data + offset, MIN_OF(bytes, gguf->file.len - offset)};
+	const Model *model = gguf == engine->gguf ? &engine->model : &engine->speculator->model->model;
 
 	gguf_prefault(gguf, offset, bytes);
 	if (pool_spans_nodes(engine->pool))
-		placement_move(&engine->model, engine->pool, part);
+		placement_move(model, engine->pool, part);
+}
+
+bool
+engine_add_draft_model(Engine *engine, const Gguf *gguf, InferError *err)
+{
+	DraftHost host = {engine->gguf, &engine->cache, &engine->kernels, engine->pool,
+					  engine->info.context_length};
+
+	speculator_set_model(engine->speculator, draft_model_create(gguf, &host, err));
+	return engine->speculator->model != NULL;
+}
+
+void
+engine_drop_draft_model(Engine *engine)
+{
+	speculator_set_model(engine->speculator, NULL);
+}
+
+bool
+engine_check_draft_model(const Engine *engine, InferError *err)
+{
+	const DraftModel *model = engine->speculator->model;
+
+	return model == NULL || !model->is_damaged ||
+		   infer_fail(err, INFER_ERR_CORRUPT, "the draft model's output is not a number");
+}
+
+/* A draft model gets only what the jobs could never need, so it preempts none. */
+static void
+divide_share(Engine *engine)
+{
+	Scheduler *scheduler = &engine->scheduler;
+	DraftModel *model = engine->speculator->model;
+	uint64_t share = engine->share.kv_limit;
+	uint64_t wanted = MAX_OF(scheduler->kv_wanted, prefix_tree_used_bytes(&engine->cache.tree));
+
+	if (model != NULL)
+		share -=
+			draft_model_fit(model, &scheduler->jobs, share, (share - MIN_OF(wanted, share)) / 2);
+	prefix_tree_set_limit(&engine->cache.tree, share);
 }
 
 bool
@@ -271,7 +325,23 @@ fill_batch(Engine *engine)
 {
 	engine->batch.nrows = engine->batch.npicks = 0;
 	for (int i = 0; i < engine->plan.nentries; i++)
-		job_add_rows(engine->plan.entries[i].job, engine->plan.entries[i].nrows, &engine->batch);
+	{
+		const PlanEntry *entry = &engine->plan.entries[i];
+
+		job_add_rows(entry->job, entry->nrows, &engine->batch);
+		if (entry->chain != NULL)
+			draft_add_rows(&entry->chain->draft, &engine->batch);
+	}
+}
+
+static void
+run_batch(Engine *engine)
+{
+	double started = clock_seconds();
+
+	model_forward(&engine->model, engine->backend, &engine->batch);
+	engine->backend->ops->pick(engine->backend, &engine->batch);
+	speculator_note_step(engine->speculator, &engine->batch, started);
 }
 
 static void
@@ -285,18 +355,25 @@ take_results(Engine *engine)
 	for (int i = 0; i < engine->plan.nentries; i++)
 	{
 		Job *job = engine->plan.entries[i].job;
+		Chain *chain = engine->plan.entries[i].chain;
 		int output_before = job->usage.output_tokens;
 
 		end_row += engine->plan.entries[i].nrows;
 		sequence_advance(&engine->cache, &job->sequence, engine->plan.entries[i].nrows);
 		for (; pick < batch->picks + batch->npicks && pick->row < end_row; pick++)
 			job->kind->take_pick(job, pick, batch->rows[pick->row].position);
+		if (chain != NULL)
+		{
+			speculator_verify(engine->speculator, chain, pick);
+			end_row += chain->draft.nrows;
+			pick += chain->ntried;
+		}
 		scheduler->counters.output_tokens += job->usage.output_tokens - output_before;
 		if (job_is_decoding(job))
 			job->state = WIRE_JOB_DECODE;
 		scheduler_note_update(scheduler, job);
 		if (job->finished)
-			scheduler_remove(scheduler, job);
+			remove_job(engine, job);
 	}
 	scheduler->counters.steps++;
 }
@@ -307,6 +384,7 @@ engine_step(Engine *engine)
 	int budget = step_budget(engine);
 	double started = clock_seconds();
 
+	divide_share(engine);
 	scheduler_admit(&engine->scheduler, budget);
 	if (engine->model.config.architecture->is_encoder)
 		scheduler_plan_whole(&engine->scheduler, budget, &engine->plan);
@@ -314,9 +392,9 @@ engine_step(Engine *engine)
 		scheduler_plan(&engine->scheduler, budget, &engine->plan);
 	if (engine->plan.nentries == 0)
 		return false;
+	speculator_plan(engine->speculator, &engine->plan, budget);
 	fill_batch(engine);
-	model_forward(&engine->model, engine->backend, &engine->batch);
-	engine->backend->ops->pick(engine->backend, &engine->batch);
+	run_batch(engine);
 	take_results(engine);
 	note_step_time(engine, started);
 	return true;
@@ -338,15 +416,14 @@ engine_set_share(Engine *engine, const WireShare *share)
 {
 	engine->share = *share;
 	scheduler_fit(&engine->scheduler, share->kv_limit);
-	prefix_tree_set_limit(&engine->cache.tree, share->kv_limit);
+	divide_share(engine);
 	pool_share(engine->pool, share->place, share->busy_engines);
 }
 
 /* Spare pages have no age of their own, and count as used in the last step. */
-double
-engine_release_cold(Engine *engine)
+static double
+release_cold(const Engine *engine, PrefixTree *tree)
 {
-	PrefixTree *tree = &engine->cache.tree;
 	double cold = clock_seconds() - engine->share.cold_after_ms / 1000.0;
 	double oldest = fmin(prefix_tree_oldest(tree), engine->last_step);
 
@@ -358,16 +435,26 @@ engine_release_cold(Engine *engine)
 	return prefix_tree_oldest(tree) - cold;
 }
 
+double
+engine_release_cold(Engine *engine)
+{
+	DraftModel *model = engine->speculator->model;
+
+	return fmin(release_cold(engine, &engine->cache.tree),
+				model != NULL ? release_cold(engine, &model->cache.tree) : INFINITY);
+}
+
 WireStatus
 engine_status(const Engine *engine)
 {
+	const DraftModel *model = engine->speculator->model;
 	const PrefixTree *tree = &engine->cache.tree;
 	const Job *oldest = oldest_job(engine);
 
 	return (WireStatus){
 		.counters = engine->scheduler.counters,
 		.kv_limit = engine->share.kv_limit,
-		.kv_held = tree->pool.held,
+		.kv_held = tree->pool.held + (model != NULL ? model->cache.tree.pool.held : 0),
 		.kv_needed = oldest != NULL ? oldest->kv_bytes : 0,
 		.kv_wanted = engine->scheduler.kv_wanted,
 		.pages_active = tree->nused[KV_STORED],

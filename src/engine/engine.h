@@ -24,7 +24,9 @@ typedef struct EngineOptions
 	int context_length; /* 0: the model's own */
 	const char *kv_type;
 	int kv_recent_window;
-	int step_tokens; /* 0: as many as keep a step short */
+	int step_tokens;		 /* 0: as many as keep a step short */
+	int draft_tokens;		 /* for each job in a step; 0: as many as pay */
+	const char *draft_model; /* its name or path, for whoever opens the files; empty for none */
 } EngineOptions;
 
 extern const EngineOptions engine_defaults;
@@ -43,8 +45,14 @@ extern Engine *engine_create(const Gguf *gguf, const EngineOptions *options, Inf
 /* Frees the jobs that it still has, too. */
 extern void engine_free(Engine *engine);
 extern const EngineInfo *engine_info(const Engine *engine);
-/* Reads a part of its file into memory, and into the NUMA nodes that will use it. */
+/* Reads a part of its file, or its draft model's, into the NUMA nodes that will use it. */
 extern void engine_warm(const Engine *engine, const Gguf *gguf, size_t offset, size_t bytes);
+
+/* The Gguf must outlive its use.  On failure the engine goes on without one. */
+extern bool engine_add_draft_model(Engine *engine, const Gguf *gguf, InferError *err);
+extern void engine_drop_draft_model(Engine *engine);
+/* False once its draft model has given something that is not a number.  It is no longer asked. */
+extern bool engine_check_draft_model(const Engine *engine, InferError *err);
 
 /* The engine takes the job, unless it could never fit the cache. */
 extern bool engine_submit(Engine *engine, Job *job, InferError *err);

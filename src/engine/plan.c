@@ -57,7 +57,7 @@ plan_decode(Planner *planner, int most)
 
 			if (job == NULL || plan->nentries == most)
 				continue;
-			plan->entries[plan->nentries++] = (PlanEntry){job, 1};
+			plan->entries[plan->nentries++] = (PlanEntry){job, .nrows = 1};
 			planner->streaming |= (job->params.flags & WIRE_STREAM) != 0;
 			nclients -= seek(client, job->in_client.next, true) == NULL;
 			last_served = client;
@@ -79,7 +79,7 @@ entry_for(Plan *plan, Job *job)
 	for (int i = plan->nentries - 1; i >= 0; i--)
 		if (plan->entries[i].job == job)
 			return &plan->entries[i];
-	plan->entries[plan->nentries] = (PlanEntry){job, 0};
+	plan->entries[plan->nentries] = (PlanEntry){job, .nrows = 0};
 	return &plan->entries[plan->nentries++];
 }
 
@@ -188,7 +188,7 @@ scheduler_plan_whole(Scheduler *scheduler, int budget, Plan *plan)
 		budget -= job->sequence.ntokens;
 		if (budget < 0 && plan->nentries > 0)
 			break;
-		plan->entries[plan->nentries++] = (PlanEntry){job, job->sequence.ntokens};
+		plan->entries[plan->nentries++] = (PlanEntry){job, .nrows = job->sequence.ntokens};
 		client->last_prefill = scheduler->counters.steps + 1;
 		seek(client, job->in_client.next, false);
 	}

@@ -43,6 +43,7 @@ typedef struct PlanEntry
 {
 	Job *job;
 	int nrows;
+	struct Chain *chain; /* of guesses, whose rows follow those; or NULL */
 } PlanEntry;
 
 typedef struct Plan

@@ -61,21 +61,27 @@ sequence_ready(const KvCache *cache, const Sequence *sequence)
 	return window > 0 ? MIN_OF(waiting, window - sequence->ncomputed % window) : waiting;
 }
 
-static int
-recent_pages_missing(const KvCache *cache, const Sequence *sequence)
+int
+sequence_room_ahead(const KvCache *cache, const Sequence *sequence)
 {
-	if (cache->layout.window == 0)
-		return 0;
-	return MAX_OF(count_pages(sequence->ncomputed + sequence_ready(cache, sequence)) -
-					  sequence->end_recent,
-				  0);
+	int window = cache->layout.window;
+
+	return window > 0 ? ROUND_UP(sequence->ntokens, window) - sequence->ntokens : INT32_MAX;
+}
+
+static int
+recent_pages_missing(const KvCache *cache, const Sequence *sequence, int nahead)
+{
+	int end = sequence->ncomputed + sequence_ready(cache, sequence) + nahead;
+
+	return cache->layout.window > 0 ? MAX_OF(count_pages(end) - sequence->end_recent, 0) : 0;
 }
 
 static uint64_t
-bytes_missing(const KvCache *cache, const Sequence *sequence)
+bytes_missing(const KvCache *cache, const Sequence *sequence, int nahead)
 {
-	return page_bytes(cache, MAX_OF(count_pages(sequence->ntokens) - sequence->npages, 0),
-					  recent_pages_missing(cache, sequence));
+	return page_bytes(cache, MAX_OF(count_pages(sequence->ntokens + nahead) - sequence->npages, 0),
+					  recent_pages_missing(cache, sequence, nahead));
 }
 
 static void
@@ -90,22 +96,23 @@ record_tokens(const KvCache *cache, const Sequence *sequence, int page)
 }
 
 bool
-sequence_reserve(KvCache *cache, Sequence *sequence)
+sequence_reserve_ahead(KvCache *cache, Sequence *sequence, int nahead)
 {
-	if (bytes_missing(cache, sequence) > prefix_tree_room(&cache->tree))
+	int length = sequence->ntokens + nahead;
+
+	if (bytes_missing(cache, sequence, nahead) > prefix_tree_room(&cache->tree))
 		return false;
-	if (sequence->npages > 0)
-		record_tokens(cache, sequence, sequence->npages - 1);
-	for (int page = sequence->npages; page < count_pages(sequence->ntokens); page++)
+	for (int page = sequence->ncomputed / PAGE_TOKENS; page < sequence->npages; page++)
+		record_tokens(cache, sequence, page);
+	for (int page = sequence->npages; page < count_pages(length); page++)
 	{
-		Node *node =
-			prefix_tree_add(&cache->tree, node_at(cache, sequence, page - 1), sequence->scope,
-							shared_in_page(sequence, page, sequence->ntokens) == 0);
+		Node *node = prefix_tree_add(&cache->tree, node_at(cache, sequence, page - 1),
+									 sequence->scope, shared_in_page(sequence, page, length) == 0);
 
 		sequence->pages[KV_STORED][sequence->npages++] = node->tiers[KV_STORED].page;
 		record_tokens(cache, sequence, page);
 	}
-	while (recent_pages_missing(cache, sequence) > 0)
+	while (recent_pages_missing(cache, sequence, nahead) > 0)
 	{
 		Node *node = node_at(cache, sequence, sequence->end_recent);
 
@@ -113,6 +120,12 @@ sequence_reserve(KvCache *cache, Sequence *sequence)
 		sequence->pages[KV_RECENT][sequence->end_recent++] = node->tiers[KV_RECENT].page;
 	}
 	return true;
+}
+
+bool
+sequence_reserve(KvCache *cache, Sequence *sequence)
+{
+	return sequence_reserve_ahead(cache, sequence, 0);
 }
 
 /* Lists the cached pages of its prefix in its table, and says whether more are on their way. */
@@ -201,7 +214,7 @@ sequence_open(KvCache *cache, Sequence *sequence, uint64_t headroom)
 	sequence->npopular = length;
 	length = resumable_length(cache, sequence, length);
 	share_pages(cache, sequence, length);
-	if (bytes_missing(cache, sequence) + headroom > prefix_tree_room(&cache->tree))
+	if (bytes_missing(cache, sequence, 0) + headroom > prefix_tree_room(&cache->tree))
 	{
 		sequence_close(cache, sequence);
 		return SEQUENCE_NO_ROOM;
@@ -238,6 +251,28 @@ sequence_advance(KvCache *cache, Sequence *sequence, int ntokens)
 	if (cache->layout.window > 0 && sequence->ncomputed % cache->layout.window == 0 &&
 		sequence->ncomputed <= sequence->nfixed)
 		release_recent_pages(cache, sequence, true);
+}
+
+void
+sequence_keep_ahead(KvCache *cache, Sequence *sequence)
+{
+	record_tokens(cache, sequence, sequence->ncomputed / PAGE_TOKENS);
+	sequence_advance(cache, sequence, 1);
+}
+
+void
+sequence_add_row(const Sequence *sequence, int position, const Pick *pick, Batch *batch)
+{
+	if (pick != NULL)
+	{
+		batch->picks[batch->npicks] = *pick;
+		batch->picks[batch->npicks++].row = batch->nrows;
+	}
+	batch->rows[batch->nrows++] = (BatchRow){
+		sequence->tokens[position],
+		position,
+		{sequence->pages[KV_STORED], sequence->pages[KV_RECENT]},
+	};
 }
 
 void

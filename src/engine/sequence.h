@@ -53,6 +53,19 @@ extern bool sequence_reserve(KvCache *cache, Sequence *sequence);
 /* How many tokens the next step may compute, once they are reserved. */
 extern int sequence_ready(const KvCache *cache, const Sequence *sequence);
 extern void sequence_advance(KvCache *cache, Sequence *sequence, int ntokens);
+
+/*
+ * A step may also compute rows ahead of the sequence's end, for tokens that its array holds there.
+ * Such a row enters the cache only if it is kept, once the sequence has grown by that very token.
+ */
+extern int sequence_room_ahead(const KvCache *cache, const Sequence *sequence);
+/* Like sequence_reserve(), with pages for that many of them too. */
+extern bool sequence_reserve_ahead(KvCache *cache, Sequence *sequence, int nahead);
+extern void sequence_keep_ahead(KvCache *cache, Sequence *sequence);
+
+/* "pick" may be NULL. */
+extern void sequence_add_row(const Sequence *sequence, int position, const Pick *pick,
+							 Batch *batch);
 /* Forgets its tokens past a length of at least nfixed, and keeps their pages for the next ones. */
 extern void sequence_rewind(Sequence *sequence, int length);
 /* What it has computed stays in the cache.  It may be opened again. */

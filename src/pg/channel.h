@@ -27,7 +27,8 @@
 /* Which engine runs a job.  It has no padding and its strings are zero filled. */
 typedef struct EngineKey
 {
-	char file[256]; /* within the model directory */
+	char file[256];		  /* within the model directory */
+	char draft_file[256]; /* empty for none */
 	char kv_type[8];
 	int32 kv_recent_window;
 	int32 context_length; /* 0: the model's own */

@@ -49,6 +49,8 @@ put_stats_row(ReturnSetInfo *set, const Model *model)
 		UInt64GetDatum(stats.counters.prompt_tokens),
 		UInt64GetDatum(stats.counters.cached_tokens),
 		UInt64GetDatum(stats.counters.output_tokens),
+		UInt64GetDatum(stats.counters.draft_tokens),
+		UInt64GetDatum(stats.counters.accepted_tokens),
 		UInt64GetDatum(stats.counters.preemptions),
 		UInt64GetDatum(stats.restarts),
 		UInt64GetDatum(stats.pages_active),

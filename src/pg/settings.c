@@ -19,7 +19,11 @@ Settings settings;
 
 /* Each value is its own position. */
 #define ISA_VALUE(name) , ISA_##name
-#define ISA_ENTRY(name) , {#name, ISA_##name, false}
+#define ISA_ENTRY(name) \
+	, \
+	{ \
+#name, ISA_##name, false \
+	}
 /* clang-format off */
 enum { ISA_AUTO FOR_EACH_ISA(ISA_VALUE) };
 static const struct config_enum_entry isa_levels[] = {
@@ -56,6 +60,9 @@ define_call_settings(void)
 							NULL);
 	DefineCustomBoolVariable("infer.prefix_cache", "Reuses the work done for earlier prompts.",
 							 "This never changes an answer.", &settings.prefix_cache, true,
+							 PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("infer.speculation", "Tries guesses at an answer's next tokens.",
+							 "This never changes an answer.", &settings.speculation, true,
 							 PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomBoolVariable("infer.read_ahead", "Runs the model calls of many rows together.",
 							 "This never changes an answer.", &settings.read_ahead, true,

@@ -11,6 +11,7 @@ typedef struct Settings
 	char *embedding_model;
 	int max_tokens;
 	bool prefix_cache;
+	bool speculation;
 	bool read_ahead;
 	int max_in_flight;
 	int max_calls_per_statement; /* 0: no limit */

@@ -8,7 +8,8 @@
  *	to the engine, for a job:	BEGIN MORE... and perhaps CANCEL
  *	from the engine, for a job:	OUTPUT... then DONE or FAILED; nothing more once it has seen CANCEL
  *	about the engine (job 0):	it sends HELLO, STATUS while it loads, then READY or FAILED,
- *								and STATUS after each step or other change; it is sent SHARE
+ *								and STATUS after each step or other change; DRAFT_LOST at most
+ *								once; it is sent SHARE
  *
  * Jobs may be sent before READY.  An engine exits when its socket closes.
  */
@@ -26,21 +27,23 @@ enum
 	WIRE_FD_SOCKET = 3,
 	WIRE_FD_MODEL, /* read only */
 	WIRE_FD_KV,	   /* an empty memfd, which the engine sizes */
+	WIRE_FD_DRAFT, /* read only; open only with --draft-model */
 	WIRE_FD_END
 };
 
 typedef enum WireFrameKind
 {
-	WIRE_HELLO,	 /* WireHello; stays first, so that every release can recognize it */
-	WIRE_BEGIN,	 /* the first bytes of an encoded WireRequest */
-	WIRE_MORE,	 /* further bytes of it */
-	WIRE_CANCEL, /* no payload */
-	WIRE_SHARE,	 /* WireShare */
-	WIRE_READY,	 /* no payload */
-	WIRE_STATUS, /* WireStatus, then as many WireProgress as the payload holds */
-	WIRE_OUTPUT, /* the next bytes of the result; request.h gives their form */
-	WIRE_DONE,	 /* WireUsage */
-	WIRE_FAILED	 /* InferError */
+	WIRE_HELLO,		/* WireHello; stays first, so that every release can recognize it */
+	WIRE_BEGIN,		/* the first bytes of an encoded WireRequest */
+	WIRE_MORE,		/* further bytes of it */
+	WIRE_CANCEL,	/* no payload */
+	WIRE_SHARE,		/* WireShare */
+	WIRE_READY,		/* no payload */
+	WIRE_STATUS,	/* WireStatus, then as many WireProgress as the payload holds */
+	WIRE_OUTPUT,	/* the next bytes of the result; request.h gives their form */
+	WIRE_DONE,		/* WireUsage */
+	WIRE_FAILED,	/* InferError */
+	WIRE_DRAFT_LOST /* InferError: why it goes on without its draft model */
 } WireFrameKind;
 
 typedef struct WireHeader
@@ -85,6 +88,8 @@ typedef struct WireCounters
 	uint64_t cached_tokens;
 	uint64_t output_tokens;
 	uint64_t preemptions;
+	uint64_t draft_tokens; /* guesses that were given a row */
+	uint64_t accepted_tokens;
 } WireCounters;
 
 typedef struct WireStatus

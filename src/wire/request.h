@@ -40,7 +40,8 @@ enum
 	WIRE_TRUNCATE = 1 << 3,	  /* cut the input, or the last message, to fit the context */
 	WIRE_NO_PREFIX_CACHE = 1 << 4,
 	WIRE_CLOSE = 1 << 5, /* end a structured answer within max_tokens, rather than fail it */
-	WIRE_ITEMS = 1 << 6	 /* any number of answers to the schema, each followed by WIRE_ITEM_END */
+	WIRE_ITEMS = 1 << 6, /* any number of answers to the schema, each followed by WIRE_ITEM_END */
+	WIRE_SPECULATE = 1 << 7 /* try guesses at its next tokens, where that saves time */
 };
 
 /* The record separator, which JSON text cannot hold.  Each item is sent as soon as it is whole. */

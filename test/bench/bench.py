@@ -22,18 +22,19 @@ import ours
 import peer
 import resources
 import results
+import speculation
 import typed
 import workloads
 from cluster import Cluster
-from results import ENGINE, NO_JOB, OURS, PEER, Figures, Result
+from results import ENGINE, NO_JOB, NO_SPECULATION, OURS, PEER, Figures, Result
 from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
 WORKLOADS += ["classify", "extract", "taught", "condition", "jobs"]
-WORKLOADS += ["contention"]
+WORKLOADS += ["contention", "speculation", "draft"]
 EMBEDDING_WORKLOADS = ["embed", "nearest"]
 WORKLOADS += EMBEDDING_WORKLOADS
-SIDES = [PEER, OURS, ENGINE, NO_JOB]
+SIDES = [PEER, OURS, ENGINE, NO_JOB, NO_SPECULATION]
 LEAST_LOAD_ROWS = 4
 
 Sides = dict[str, Callable[[], Figures]]
@@ -73,6 +74,10 @@ def parse_arguments() -> argparse.Namespace:
     one("--peer-typed-rows", default=32, help="classify and extract: the peer's")
     counts("--connections", default=[1, 8, 32, 128], help="load: connections")
     one("--calls", default=2, help=f"load: calls of each, for {LEAST_LOAD_ROWS} or more in all")
+    many("--tasks", choices=speculation.TASKS, default=speculation.TASKS, help="speculation: on")
+    counts("--in-flight", default=[1, 8, 32], help="speculation: rows at once")
+    one("--speculation-rows", default=4, help="speculation and draft: rows, if fewer are in flight")
+    parser.add_argument("--draft-file", default="135m-q8_0", help="draft: the draft model")
     counts("--scan-rows", default=[10_000, 100_000], help="scan: sizes of the table")
     counts("--pgbench-clients", default=[1, 4], help="contention: clients")
     one("--pgbench-seconds", default=3, help="contention: of each side alone, and of both")
@@ -208,6 +213,21 @@ class Bench:
             for script, clients, load in product(contention.SCRIPTS, counts, contention.LOADS):
                 run = partial(contention.measure, self.cluster, script, clients, load, seconds)
                 yield Measurement(f"{script} {clients}, {load}", "transactions/s", {OURS: run})
+
+    def off_and_on(self, name: str, task: str, in_flight: int) -> Measurement:
+        rows = max(self.arguments.speculation_rows, in_flight)
+        run = speculation.Comparison(self.cluster, task, rows, in_flight).run
+        sides: Sides = {NO_SPECULATION: partial(run, "off"), OURS: partial(run, "on")}
+        return Measurement(f"{name}, {task} {in_flight}", "rows/s", sides)
+
+    def speculation(self) -> Iterator[Measurement]:
+        for task in self.arguments.tasks:
+            for in_flight in self.arguments.in_flight:
+                yield self.off_and_on("speculation", task, in_flight)
+
+    def draft(self) -> Iterator[Measurement]:
+        with speculation.draft_model(self.cluster, model_file(self.arguments.draft_file)):
+            yield self.off_and_on("draft", "reply", 1)
 
     def measure(self, measurement: Measurement) -> Iterator[Result]:
         """Yields nothing if none of its sides was asked for."""

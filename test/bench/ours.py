@@ -26,14 +26,15 @@ from workloads import (
 WARM_UP = """
     SELECT CASE kind WHEN 'embedding' THEN infer_embed('1 2 3')::text
            ELSE infer_generate('1 2 3', max_tokens => 4, options => '{"raw": true}') END
-    FROM infer_models"""
+    FROM infer_models WHERE name = 'model'"""
 
 
 def restart_engine(cluster: Cluster) -> int:
     """Leaves the weights paged in and no workload's prompt cached.  Returns the engine's pid."""
     cluster.connection.execute("SELECT infer_unload_model('model')")
     cluster.connection.execute(WARM_UP)
-    return int(one_row(cluster.connection, "SELECT engine_pid FROM infer_models")[0])
+    query = "SELECT engine_pid FROM infer_models WHERE name = 'model'"
+    return int(one_row(cluster.connection, query)[0])
 
 
 @contextmanager
@@ -72,7 +73,8 @@ def prefill(cluster: Cluster) -> Figures:
 def decode(cluster: Cluster, jobs: int, tokens: int) -> Figures:
     restart_engine(cluster)
     prompts = raw_prompts(cluster, jobs, DECODE_PROMPT_TOKENS)
-    with connect(cluster, jobs, "SET infer.prefix_cache = off") as connections:
+    settings = ["SET infer.prefix_cache = off", "SET infer.speculation = off"]
+    with connect(cluster, jobs, *settings) as connections:
         calls = stream(connections, prompts, None, tokens, raw=True, ignore_eos=True)
     return {"rate": decode_rate([call for (call,) in calls])}
 
@@ -85,11 +87,15 @@ def token_counts(connection: Connection) -> tuple[int, ...]:
 
 
 def timed_query(
-    cluster: Cluster, expression: str, arguments: Mapping[str, object], bodies: list[str]
+    cluster: Cluster,
+    expression: str,
+    arguments: Mapping[str, object],
+    bodies: list[str],
+    *settings: str,
 ) -> tuple[list[Any], Figures]:
     """One plain query over a table of bodies, with nothing cached when it starts."""
     restart_engine(cluster)
-    with connect(cluster, 1) as (connection,):
+    with connect(cluster, 1, *settings) as (connection,):
         connection.execute("CREATE TEMPORARY TABLE input (id serial, body text)")
         connection.execute("INSERT INTO input (body) SELECT unnest(%s::text[])", (bodies,))
         before = token_counts(connection)
@@ -101,15 +107,19 @@ def timed_query(
     return [answer for _, answer in sorted(rows)], throughput(len(rows), seconds, *used)
 
 
-def select(cluster: Cluster, task: Task, rows: int) -> Figures:
+def generation(task: Task) -> tuple[str, dict[str, object]]:
+    """The task's expression, and its arguments."""
     expression = """infer_generate(body, system_prompt => %(system_prompt)s,
                                    max_tokens => %(max_tokens)s, options => %(options)s::jsonb)"""
-    arguments = {
+    return expression, {
         "system_prompt": task.system_prompt,
         "max_tokens": task.max_tokens,
         "options": json.dumps({"ignore_eos": task.ignore_eos}),
     }
-    return timed_query(cluster, expression, arguments, task.first(rows))[1]
+
+
+def select(cluster: Cluster, task: Task, rows: int) -> Figures:
+    return timed_query(cluster, *generation(task), task.first(rows))[1]
 
 
 def serve(cluster: Cluster, task: Task, connections: list[Connection], rows: int) -> Figures:

@@ -12,6 +12,7 @@ OURS = "infer"
 PEER = "llama.cpp"
 ENGINE = "infer-engine"
 NO_JOB = "no-job"
+NO_SPECULATION = "no-speculation"
 
 
 @dataclass

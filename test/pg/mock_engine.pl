@@ -64,7 +64,7 @@ while (sysread $socket, my $frame, 2 * PAYLOAD_BYTES)
 {
 	my ($id, $client, $slot, $kind, undef, $total, $payload) = unpack HEADER . ' a*', $frame;
 
-	send_frame($engine, STATUS, pack('x48 Q x32', unpack('Q', $payload))) if $kind == SHARE;
+	send_frame($engine, STATUS, pack('x64 Q x32', unpack('Q', $payload))) if $kind == SHARE;
 	next if $kind != BEGIN_JOB && $kind != MORE;
 	$sizes{$id} //= $total;
 	$requests{$id} .= $payload;

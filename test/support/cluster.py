@@ -48,14 +48,17 @@ class Cluster:
     def connect(self) -> Connection:
         return psycopg.connect(host=self._socket_folder, user="postgres", autocommit=True)
 
+    def add_model(self, name: str, file: Path, **options: object) -> None:
+        self._script("offer", str(file.absolute()))
+        self.connection.execute(
+            "SELECT infer_add_model(%s, %s, options => %s::jsonb)",
+            (name, file.name, json.dumps(options)),
+        )
+
     def use_model(self, file: Path, **options: object) -> None:
         """Makes a GGUF file the only model, named "model"."""
         self.connection.execute("SELECT infer_drop_model('model', if_exists => true)")
-        self._script("offer", str(file.absolute()))
-        self.connection.execute(
-            "SELECT infer_add_model('model', %s, options => %s::jsonb)",
-            (file.name, json.dumps(options)),
-        )
+        self.add_model("model", file, **options)
         self.connection.execute("SELECT infer_set_default_model('model')")
 
     def logprobs(self, text: str) -> tuple[list[int], list[float]]:

@@ -18,7 +18,7 @@ sql(
 	$primary, qq{
 	CREATE ROLE team;
 	SELECT infer_add_model('first', '$source', options => '{"allowed_role": "team", "chat_template": "x"}');
-	SELECT infer_add_model('small', '$source', options => '{"context_length": 512, "kv_type": "q8_0"}');
+	SELECT infer_add_model('small', '$source', options => '{"context_length": 512, "kv_type": "q8_0", "draft_model": "first"}');
 	SELECT infer_set_default_model('small');
 	CREATE VIEW greeting AS SELECT piece FROM infer_stream('Hi');
 	CREATE ROLE owner LOGIN;

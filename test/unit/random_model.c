@@ -94,6 +94,14 @@ random_weights(uint64_t *seed, TensorType type, size_t count, float size, void *
 }
 
 static void
+blur(BlockQ8_0 *blocks, size_t count, int bits)
+{
+	for (BlockQ8_0 *block = blocks; block < blocks + count; block++)
+		for (size_t i = 0; i < COUNT_OF(block->q); i++)
+			block->q[i] = (int8_t) ((block->q[i] & ~bits) + (bits + 1) / 2);
+}
+
+static void
 add_tensor(Builder *builder, const char *name, TensorType type, int columns, int rows)
 {
 	ByteBuffer *data = &builder->data;
@@ -106,6 +114,9 @@ add_tensor(Builder *builder, const char *name, TensorType type, int columns, int
 	assert_true(buffer_reserve(data, bytes, &err));
 	random_weights(&builder->seed, type, (size_t) columns * MAX_OF(rows, 1),
 				   rows > 0 ? 6 / sqrtf((float) columns) : 1, data->data + data->len);
+	if (type == TENSOR_Q8_0)
+		blur((BlockQ8_0 *) (void *) (data->data + data->len), bytes / sizeof(BlockQ8_0),
+			 builder->shape->blur);
 	data->len += bytes;
 	assert_true(buffer_append(data, gguf_padding(bytes).data, gguf_padding(bytes).len, &err));
 }
@@ -176,10 +187,11 @@ spell_byte(int byte, int *nunprintable, char out[2])
 }
 
 static void
-add_vocabulary(GgufWriter *writer)
+add_vocabulary(GgufWriter *writer, const char *spare_token)
 {
-	Slice tokens[RANDOM_VOCABULARY] = {
-		[RANDOM_END_TOKEN] = slice_of("<|end|>"), slice_of("<|turn|>"), slice_of("<|spare|>")};
+	Slice tokens[RANDOM_VOCABULARY] = {[RANDOM_END_TOKEN] = slice_of("<|end|>"),
+									   slice_of("<|turn|>"),
+									   slice_of(spare_token != NULL ? spare_token : "<|spare|>")};
 	int32_t types[RANDOM_VOCABULARY];
 	char spellings[256][2];
 	int nunprintable = 0;
@@ -206,7 +218,7 @@ open_random_model(const RandomModel *shape, Gguf *gguf)
 	InferError err;
 
 	add_shape(&builder.writer, shape);
-	add_vocabulary(&builder.writer);
+	add_vocabulary(&builder.writer, shape->spare_token);
 	add_tensors(&builder);
 	assert_true(gguf_writer_finish(&builder.writer, &file, &err));
 	assert_true(buffer_append(&file, builder.data.data, builder.data.len, &err));

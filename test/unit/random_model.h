@@ -25,6 +25,8 @@ typedef struct RandomModel
 	int nkv_heads;
 	int head_size;
 	bool biases;
+	int blur;				 /* bits to clear in each weight of a Q8_0 matrix */
+	const char *spare_token; /* in place of the last one */
 	/* These make faulty files. */
 	const char *architecture; /* in place of llama */
 	const char *extra_tensor;

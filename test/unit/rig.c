@@ -50,10 +50,23 @@ rig_open_family(const char *family, const EngineOptions *options)
 }
 
 void
+rig_add_draft_model(Rig *rig)
+{
+	RandomModel shape = small_model;
+	InferError err;
+
+	shape.blur = 0x1f;
+	open_random_model(&shape, &rig->draft);
+	if (!engine_add_draft_model(rig->engine, &rig->draft, &err))
+		fail_msg("%s", err.message);
+}
+
+void
 rig_close(Rig *rig)
 {
 	prompter_free(&rig->prompter);
 	engine_free(rig->engine);
+	gguf_close(&rig->draft);
 	gguf_close(&rig->gguf);
 	test_free(rig);
 }

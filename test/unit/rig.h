@@ -26,6 +26,7 @@ typedef struct Outcome
 typedef struct Rig
 {
 	Gguf gguf;
+	Gguf draft;
 	Engine *engine;
 	Prompter prompter;
 	Outcome outcomes[RIG_JOBS];
@@ -36,6 +37,8 @@ extern EngineOptions rig_options(void);
 extern Rig *rig_open(const EngineOptions *options);
 /* On a model of family_model.h instead. */
 extern Rig *rig_open_family(const char *family, const EngineOptions *options);
+/* The small model with rounder weights: it agrees with the real one often, but not always. */
+extern void rig_add_draft_model(Rig *rig);
 extern void rig_close(Rig *rig);
 
 /* Raw and greedy, and it runs to max_tokens.  The prompt must outlive it. */

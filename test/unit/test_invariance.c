@@ -1,7 +1,7 @@
 /*
  * test_invariance.c
  *		Seeded crowds of jobs, under every kind of pressure, get the answers that each gets alone.
- *		No step among them allocates.
+ *		That holds with speculation too, and no step among them allocates.
  */
 #include <stdatomic.h>
 
@@ -97,6 +97,8 @@ invent_request(Crowd *crowd, int id)
 		rig_request((Slice){crowd->prompts[id], len}, 1 + (int) random_below(seed, LONGEST_ANSWER));
 	request->params.flags |= (random_below(seed, 6) == 0 ? WIRE_NO_PREFIX_CACHE : 0) |
 							 (random_below(seed, 6) == 0 ? WIRE_STREAM : 0);
+	if (id % 7 != 0)
+		request->params.flags |= WIRE_SPECULATE;
 	if (id % 2 == 0)
 		request->params.sampling = (WireSampling){
 			id, 1.2f, 40, 0.95f, 0.01f, 1.1f, 0.2f, 0.1f, request->params.sampling.max_tokens};
@@ -104,6 +106,8 @@ invent_request(Crowd *crowd, int id)
 		ask_for_labels(request, id / 5);
 	else if (id % 5 == 2)
 		ask_for_json(request);
+	else if (id % 10 == 3)
+		request->fields[WIRE_STOP] = (Slice){"e\0t\0a\0", 6};
 }
 
 static bool
@@ -171,7 +175,7 @@ compare_with_alone(const Crowd *crowd, const Rig *together, Rig *alone)
 		const Outcome *got = &together->outcomes[id];
 		const Outcome *expected;
 
-		request.params.flags |= WIRE_NO_PREFIX_CACHE;
+		request.params.flags = (request.params.flags & ~WIRE_SPECULATE) | WIRE_NO_PREFIX_CACHE;
 		assert_int_equal(got->finished, !crowd->cancelled[id]);
 		if (crowd->cancelled[id])
 			continue;
@@ -188,7 +192,23 @@ open_model(const char *family, const EngineOptions *options)
 	return family != NULL ? rig_open_family(family, options) : rig_open(options);
 }
 
-/* Adds to the counts of preemptions and of cached tokens. */
+static void
+add_counters(WireCounters *totals, WireCounters more)
+{
+	totals->preemptions += more.preemptions;
+	totals->cached_tokens += more.cached_tokens;
+	totals->draft_tokens += more.draft_tokens;
+	totals->accepted_tokens += more.accepted_tokens;
+}
+
+static void
+expect_pressure(const WireCounters *totals)
+{
+	assert_true(totals->preemptions > 10 && totals->cached_tokens > 5000);
+	assert_true(totals->accepted_tokens > 200);
+	assert_true(totals->draft_tokens - totals->accepted_tokens > 200);
+}
+
 static void
 run_round(const char *family, EngineOptions options, int round, Rig *alone, WireCounters *totals)
 {
@@ -203,11 +223,13 @@ run_round(const char *family, EngineOptions options, int round, Rig *alone, Wire
 	options.kv_cache_size <<= round % 4;
 	options.step_tokens = (int[]){256, 7, 64, 2, 0}[round % 5];
 	options.threads = round % 6 == 0 ? 3 : 1;
+	options.draft_tokens = (int[]){3, 15, 0, 1, 6, 2, 0}[round % 7];
 	together = open_model(family, &options);
+	if (family == NULL && round % 3 != 0)
+		rig_add_draft_model(together);
 	run_crowd(&crowd, together, options.kv_cache_size);
 	compare_with_alone(&crowd, together, alone);
-	totals->preemptions += engine_status(together->engine).counters.preemptions;
-	totals->cached_tokens += engine_status(together->engine).counters.cached_tokens;
+	add_counters(totals, engine_status(together->engine).counters);
 	rig_close(together);
 }
 
@@ -230,7 +252,7 @@ check_cache_type(const char *kv_type, int window)
 
 	for (int round = 0; round < 12; round++)
 		run_round(NULL, options, round, alone, &totals);
-	assert_true(totals.preemptions > 10 && totals.cached_tokens > 5000);
+	expect_pressure(&totals);
 	rig_close(alone);
 }
 
@@ -256,7 +278,7 @@ every_family(void **state)
 		run_round(family, options, round, alone, &totals);
 		rig_close(alone);
 	}
-	assert_true(totals.preemptions > 10 && totals.cached_tokens > 5000);
+	expect_pressure(&totals);
 }
 
 static void

@@ -16,6 +16,7 @@
 
 #include "cli/command.h"
 #include "cli/engine_options.h"
+#include "cli/serve/draft_file.h"
 #include "cli/serve/intake.h"
 #include "cli/serve/reply.h"
 #include "cli/serve/report.h"
@@ -64,18 +65,28 @@ check_started_by_worker(InferError *err)
 	return infer_hint(err, "To run a model by hand, use \"infer-engine run\".");
 }
 
+static void
+read_in(Engine *engine, const Gguf *gguf)
+{
+	for (size_t at = 0; at < gguf->file.len; at += LOAD_BYTES_PER_STATUS)
+	{
+		engine_warm(engine, gguf, at, LOAD_BYTES_PER_STATUS);
+		report_changes(engine);
+	}
+}
+
 static bool
 load(Server *server, const EngineOptions *options, InferError *err)
 {
+	const Gguf *draft;
+
 	if (!gguf_open_fd(&server->gguf, WIRE_FD_MODEL, err) ||
 		(server->engine = engine_create(&server->gguf, options, err)) == NULL)
 		return false;
 	engine_set_share(server->engine, &(WireShare){.kv_limit = 0});
-	for (size_t at = 0; at < server->gguf.file.len; at += LOAD_BYTES_PER_STATUS)
-	{
-		engine_warm(server->engine, &server->gguf, at, LOAD_BYTES_PER_STATUS);
-		report_changes(server->engine);
-	}
+	read_in(server->engine, &server->gguf);
+	if (options->draft_model[0] != '\0' && (draft = draft_file_load(server->engine)) != NULL)
+		read_in(server->engine, draft);
 	return true;
 }
 
@@ -121,6 +132,7 @@ run_steps(Server *server)
 			patience = HEARTBEAT_SECONDS;
 		else
 			patience = fmax(engine_release_cold(engine), MIN_IDLE_SECONDS);
+		draft_file_check(engine);
 		report_changes(engine);
 	}
 }

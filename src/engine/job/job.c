@@ -36,6 +36,18 @@ start_sequence(Job *job, const JobSource *source, InferError *err)
 	return true;
 }
 
+static bool
+start_drafting(Job *job, InferError *err)
+{
+	Sequence *sequence = &job->drafting.sequence;
+
+	*sequence = job->sequence;
+	sequence->pages[KV_RECENT] = NULL;
+	sequence->pages[KV_STORED] =
+		arena_alloc(&job->arena, DIVIDE_UP(job->longest + 1, PAGE_TOKENS), sizeof(int32_t), err);
+	return sequence->pages[KV_STORED] != NULL;
+}
+
 void *
 job_create(const JobKind *kind, size_t size, const JobSource *source, int longest, InferError *err)
 {
@@ -50,7 +62,7 @@ job_create(const JobKind *kind, size_t size, const JobSource *source, int longes
 	job->first_pick = source->nprompt - 1;
 	job->usage.prompt_tokens = source->nprompt;
 	list_init(&job->in_updates);
-	if (start_sequence(job, source, err))
+	if (start_sequence(job, source, err) && (kind->suppose == NULL || start_drafting(job, err)))
 		return job;
 	job_free(job);
 	return NULL;
@@ -91,12 +103,10 @@ job_add_rows(Job *job, int nrows, Batch *batch)
 
 	for (int at = sequence->ncomputed; at < sequence->ncomputed + nrows; at++)
 	{
+		Pick pick;
+
 		if (at >= job->first_pick)
-		{
-			batch->picks[batch->npicks] = job->kind->make_pick(job, at);
-			batch->picks[batch->npicks++].row = batch->nrows;
-		}
-		batch->rows[batch->nrows++] = (BatchRow){
-			sequence->tokens[at], at, {sequence->pages[KV_STORED], sequence->pages[KV_RECENT]}};
+			pick = job->kind->make_pick(job, at);
+		sequence_add_row(sequence, at, at >= job->first_pick ? &pick : NULL, batch);
 	}
 }

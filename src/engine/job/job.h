@@ -9,6 +9,8 @@
 #define INFER_JOB_H
 
 #include "base/arena.h"
+#include "engine/draft/ngram.h"
+#include "engine/draft/odds.h"
 #include "engine/sequence.h"
 #include "wire/frame.h"
 
@@ -16,6 +18,7 @@
 #define JOB_OUTPUT_BATCH 1024
 
 typedef struct Job Job;
+typedef struct JobDraft JobDraft;
 typedef struct ThoughtPlan ThoughtPlan;
 
 typedef struct TokenRun
@@ -27,7 +30,7 @@ typedef struct TokenRun
 /* Moves its tokens into the arena. */
 extern bool token_run_keep(TokenRun *run, Arena *arena, InferError *err);
 
-/* The first three may be NULL.  All but "release" run on the engine's thread, and cannot fail. */
+/* The first five may be NULL.  All but "release" run on the engine's thread, and cannot fail. */
 typedef struct JobKind
 {
 	/* When it is submitted.  It may finish there and then. */
@@ -35,12 +38,28 @@ typedef struct JobKind
 	/* Before its sequence is opened.  False if it must wait for another job. */
 	bool (*prepare)(Job *job);
 	void (*release)(Job *job);
+	/*
+	 * Adds a guess to its draft, with the tokens that would be forced after it, and sets the pick
+	 * that it would want then.  False if it would want none, or the draft has no room.
+	 */
+	bool (*suppose)(Job *job, JobDraft *draft, Token guess);
+	/* Undoes what supposing has done to the job itself. */
+	void (*retract)(Job *job);
 	/* What it wants of the logits at this position. */
 	Pick (*make_pick)(Job *job, int position);
 	/* Takes the result, once its sequence has advanced. */
 	void (*take_pick)(Job *job, const Pick *pick, int position);
 	Slice (*next_output)(Job *job);
 } JobKind;
+
+/* What speculation keeps about a job from step to step. */
+typedef struct Drafting
+{
+	Odds odds;
+	Passage passage;
+	double guess_seconds; /* to add one to its draft: mostly the mask */
+	Sequence sequence;	  /* the job's tokens, in the draft model's cache */
+} Drafting;
 
 struct Job
 {
@@ -54,6 +73,7 @@ struct Job
 	WireUsage usage;
 	bool finished;
 	const InferError *failure; /* if that is how it finished */
+	Drafting drafting;
 	Arena arena;
 
 	/* These belong to the scheduler. */

@@ -122,6 +122,49 @@ take_pick(Job *job, const Pick *pick, int position)
 		advance_to_choice(job);
 }
 
+static size_t
+mask_bytes(const Tokenizer *tokenizer)
+{
+	return MASK_WORDS(tokenizer_vocabulary(tokenizer)->size) * sizeof(uint64_t);
+}
+
+static bool
+suppose_token(Structured *self, JobDraft *draft, Token token)
+{
+	return draft_append(draft, token) && matcher_commit(self->matcher, token);
+}
+
+/* Where a token would leave no room for an ending, the job ends, and its draft goes unused. */
+static bool
+suppose(Job *job, JobDraft *draft, Token guess)
+{
+	Structured *self = (Structured *) job;
+	const Token *forced;
+	uint64_t *mask;
+
+	if (!draft->has_supposed)
+		matcher_save(self->matcher);
+	if (!suppose_token(self, draft, guess))
+		return false;
+	for (int i = 0, nforced = matcher_forced(self->matcher, &forced); i < nforced; i++)
+		if (!suppose_token(self, draft, forced[i]))
+			return false;
+	if (matcher_must_end(self->matcher) ||
+		job->usage.output_tokens + draft->nrows - self->writer.nthought >=
+			job->params.sampling.max_tokens ||
+		(mask = draft_take_memory(draft, mask_bytes(job->tokenizer))) == NULL)
+		return false;
+	matcher_mask(self->matcher, mask);
+	draft->next.allowed = mask;
+	return writer_pick_after(&self->writer, draft);
+}
+
+static void
+retract(Job *job)
+{
+	matcher_restore(((Structured *) job)->matcher);
+}
+
 static Slice
 next_item(Structured *self)
 {
@@ -163,6 +206,8 @@ release(Job *job)
 static const JobKind structured_kind = {
 	.begin = advance_to_choice,
 	.release = release,
+	.suppose = suppose,
+	.retract = retract,
 	.make_pick = make_pick,
 	.take_pick = take_pick,
 	.next_output = next_output,
@@ -172,13 +217,12 @@ Job *
 structured_job_create(const JobSource *source, Grammar *grammar, InferError *err)
 {
 	Structured *self = writer_create(&structured_kind, sizeof(Structured), source, err);
-	size_t words = MASK_WORDS(tokenizer_vocabulary(source->tokenizer)->size);
 	Job *job;
 
 	if (self == NULL)
 		return NULL;
 	job = &self->writer.job;
-	if ((self->mask = arena_alloc(&job->arena, words, sizeof(uint64_t), err)) != NULL &&
+	if ((self->mask = arena_alloc(&job->arena, 1, mask_bytes(source->tokenizer), err)) != NULL &&
 		(self->matcher = matcher_create(grammar, job->params.sampling.max_tokens, err)) != NULL)
 	{
 		self->writer.answer.skips_space =

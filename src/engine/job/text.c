@@ -29,6 +29,7 @@ next_output(Job *job)
 }
 
 static const JobKind text_kind = {
+	.suppose = writer_suppose,
 	.make_pick = writer_make_pick,
 	.take_pick = take_pick,
 	.next_output = next_output,

@@ -87,6 +87,7 @@ release(Job *job)
 
 static const JobKind thinking_kind = {
 	.release = release,
+	.suppose = writer_suppose,
 	.make_pick = writer_make_pick,
 	.take_pick = take_pick,
 	.next_output = no_output,

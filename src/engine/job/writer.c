@@ -41,7 +41,8 @@ static bool
 start_answer(Writer *writer, const JobSource *source, InferError *err)
 {
 	Slice stops = source->request->fields[WIRE_STOP];
-	int longest_piece = tokenizer_vocabulary(source->tokenizer)->longest_piece;
+	size_t step_bytes =
+		(size_t) tokenizer_vocabulary(source->tokenizer)->longest_piece * (1 + DRAFT_MAX_ROWS);
 	Arena *arena = &writer->job.arena;
 	Slice end = slice_of(source->thought != NULL ? source->thought->answer_end : "");
 	char *all_stops = arena_alloc(arena, stops.len + end.len + 1, 1, err);
@@ -53,8 +54,7 @@ start_answer(Writer *writer, const JobSource *source, InferError *err)
 	memcpy(all_stops + stops.len, end.data, end.len);
 	writer->answer.stops = (Slice){all_stops, stops.len + (end.len > 0 ? end.len + 1 : 0)};
 	writer->answer.skips_space = source->opens_with_space;
-	writer->answer.text =
-		arena_alloc(arena, 1, answer_capacity(JOB_OUTPUT_BATCH, longest_piece), err);
+	writer->answer.text = arena_alloc(arena, 1, answer_capacity(JOB_OUTPUT_BATCH, step_bytes), err);
 	return writer->answer.text != NULL;
 }
 
@@ -79,16 +79,21 @@ writer_create(const JobKind *kind, size_t size, const JobSource *source, InferEr
 }
 
 /* The noise depends on the seed, the prompt and the place in the output, and on nothing else. */
+static uint64_t
+noise_key(const Writer *writer, int32_t place)
+{
+	return XXH3_64bits_withSeed(&place, sizeof place, writer->prompt_hash);
+}
+
 Pick
 writer_make_pick(Job *job, int position)
 {
 	const Writer *writer = (Writer *) job;
 	const Vocabulary *vocabulary = tokenizer_vocabulary(job->tokenizer);
-	const int32_t *place = &job->usage.output_tokens;
 
 	return (Pick){
 		.sampling = &job->params.sampling,
-		.noise_key = XXH3_64bits_withSeed(place, sizeof *place, writer->prompt_hash),
+		.noise_key = noise_key(writer, job->usage.output_tokens),
 		.seen = writer->seen,
 		.nseen = writer->nseen,
 		.banned = vocabulary->enders,
@@ -97,15 +102,41 @@ writer_make_pick(Job *job, int position)
 }
 
 static void
-count_generated(Writer *writer, Token token)
+count_generated(SeenToken *seen, int *nseen, Token token)
 {
 	int at = 0;
 
-	while (at < writer->nseen && writer->seen[at].token != token)
+	while (at < *nseen && seen[at].token != token)
 		at++;
-	if (at == writer->nseen)
-		writer->seen[writer->nseen++] = (SeenToken){token, 0};
-	writer->seen[at].times_generated++;
+	if (at == *nseen)
+		seen[(*nseen)++] = (SeenToken){token, 0};
+	seen[at].times_generated++;
+}
+
+bool
+writer_pick_after(const Writer *writer, JobDraft *draft)
+{
+	Pick *pick = &draft->next;
+	SeenToken *seen;
+
+	pick->noise_key = noise_key(writer, writer->job.usage.output_tokens + draft->nrows);
+	if (writer->seen == NULL)
+		return true;
+	seen = draft_take_memory(draft, (writer->nseen + draft->nrows) * sizeof(SeenToken));
+	if (seen == NULL)
+		return false;
+	pick->seen = memcpy(seen, writer->seen, writer->nseen * sizeof(SeenToken));
+	pick->nseen = writer->nseen;
+	for (int i = 0; i < draft->nrows; i++)
+		count_generated(seen, &pick->nseen, draft->tokens[i]);
+	return true;
+}
+
+bool
+writer_suppose(Job *job, JobDraft *draft, Token guess)
+{
+	return !tokenizer_is_ender(job->tokenizer, guess) && draft_append(draft, guess) &&
+		   writer_pick_after((Writer *) job, draft);
 }
 
 void
@@ -117,7 +148,7 @@ writer_append(Writer *writer, Token token)
 	job->sequence.tokens[job->sequence.ntokens++] = token;
 	job->usage.output_tokens++;
 	if (writer->seen != NULL)
-		count_generated(writer, token);
+		count_generated(writer->seen, &writer->nseen, token);
 }
 
 bool

@@ -6,7 +6,7 @@
 #define INFER_WRITER_H
 
 #include "engine/job/answer.h"
-#include "engine/job/job.h"
+#include "engine/job/job_draft.h"
 
 typedef struct Thought Thought;
 
@@ -27,6 +27,10 @@ extern void *writer_create(const JobKind *kind, size_t size, const JobSource *so
 						   InferError *err);
 
 extern Pick writer_make_pick(Job *job, int position);
+/* A JobKind's "suppose", where no token is forced. */
+extern bool writer_suppose(Job *job, JobDraft *draft, Token guess);
+/* Sets the pick that would follow the draft's tokens, without a mask. */
+extern bool writer_pick_after(const Writer *writer, JobDraft *draft);
 /* Adds a token to the output.  Its text is the caller's to spell. */
 extern void writer_append(Writer *writer, Token token);
 extern bool writer_is_full(const Writer *writer);

@@ -246,7 +246,8 @@ Arguments
 arguments_default(void)
 {
 	return (Arguments){
-		.request.params.flags = settings.prefix_cache ? 0 : WIRE_NO_PREFIX_CACHE,
+		.request.params.flags = (settings.prefix_cache ? 0 : WIRE_NO_PREFIX_CACHE) |
+								(settings.speculation ? WIRE_SPECULATE : 0),
 		.request.params.sampling = {.top_p = 1,
 									.repeat_penalty = 1,
 									.max_tokens = settings.max_tokens},

@@ -30,33 +30,46 @@ static const OwnColumn columns[] = {
 	COLUMN(kv_recent_window, INT4OID),
 	COLUMN(chat_template, TEXTOID),
 	COLUMN(allowed_role, TEXTOID),
+	COLUMN(draft_model, TEXTOID),
 };
 
 static const OwnTable catalog = OWN_TABLE("infer_model_catalog", Model, columns);
 
 static uint64 version;
 
-List *
-catalog_models(void)
-{
-	return own_table_rows(&catalog, NULL, 0, NULL);
-}
-
 static Model *
-find_by_text(size_t offset, const char *value)
+find_by_text(List *models, size_t offset, const char *value)
 {
 	ListCell *cell;
 
-	foreach (cell, catalog_models())
+	foreach (cell, models)
 		if (strcmp(*(char **) ((char *) lfirst(cell) + offset), value) == 0)
 			return lfirst(cell);
 	return NULL;
 }
 
+List *
+catalog_models(void)
+{
+	List *models = own_table_rows(&catalog, NULL, 0, NULL);
+	ListCell *cell;
+
+	foreach (cell, models)
+	{
+		Model *model = lfirst(cell);
+		const Model *draft;
+
+		if (model->draft_model != NULL &&
+			(draft = find_by_text(models, offsetof(Model, name), model->draft_model)) != NULL)
+			model->draft_file = draft->file;
+	}
+	return models;
+}
+
 Model *
 catalog_find(const char *name)
 {
-	return find_by_text(offsetof(Model, name), name);
+	return find_by_text(catalog_models(), offsetof(Model, name), name);
 }
 
 Model *
@@ -95,7 +108,7 @@ catalog_exists(void)
 bool
 catalog_names_file(const char *file)
 {
-	return catalog_exists() && find_by_text(offsetof(Model, file), file) != NULL;
+	return catalog_exists() && find_by_text(catalog_models(), offsetof(Model, file), file) != NULL;
 }
 
 void

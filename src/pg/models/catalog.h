@@ -31,7 +31,9 @@ typedef struct Model
 	int32 kv_recent_window;
 	char *chat_template;
 	char *allowed_role;
+	char *draft_model;
 
+	char *draft_file;		  /* that model's file: no column */
 	ItemPointerData location; /* invalid until it is stored */
 } Model;
 

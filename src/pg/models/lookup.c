@@ -153,6 +153,8 @@ model_engine_key(const Model *model, EngineKey *key)
 {
 	memset(key, 0, sizeof *key);
 	strlcpy(key->file, model->file, sizeof key->file);
+	if (model->draft_file != NULL)
+		strlcpy(key->draft_file, model->draft_file, sizeof key->draft_file);
 	strlcpy(key->kv_type, model->kv_type, sizeof key->kv_type);
 	if (strcmp(model->kv_type, "f16") != 0)
 		key->kv_recent_window = model->kv_recent_window;

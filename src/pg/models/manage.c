@@ -15,11 +15,11 @@
 #include "pg/call/job.h"
 #include "pg/management.h"
 #include "pg/models/directory.h"
+#include "pg/models/examine.h"
 #include "pg/models/files.h"
 #include "pg/models/import.h"
 #include "pg/models/lookup.h"
 #include "pg/models/orphans.h"
-#include "pg/models/template.h"
 #include "pg/options.h"
 #include "pg/report.h"
 #include "pg/shared.h"
@@ -87,12 +87,29 @@ read_role(const Option *option, const JsonbValue *value, void *field)
 	*(char **) field = role;
 }
 
+static void
+read_draft_model(const Option *option, const JsonbValue *value, void *whole)
+{
+	Model *model = whole;
+
+	model->draft_model = value->type == jbvNull ? NULL : option_string(option, value);
+	model->draft_file = NULL;
+	if (model->draft_model == NULL)
+		return;
+	if (strcmp(model->draft_model, model->name) == 0)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("model \"%s\" cannot be its own draft model", model->name),
+						errhint("Use a smaller model of the same family.")));
+	model->draft_file = catalog_get(model->draft_model)->file;
+}
+
 static const Option model_options[] = {
 	{"context_length", read_context_length, offsetof(Model, context_length)},
 	{"kv_type", read_kv_type, offsetof(Model, kv_type)},
 	{"kv_recent_window", read_kv_window, offsetof(Model, kv_recent_window)},
 	{"chat_template", read_template, offsetof(Model, chat_template)},
 	{"allowed_role", read_role, offsetof(Model, allowed_role)},
+	{"draft_model", read_draft_model, 0},
 	{NULL},
 };
 
@@ -104,6 +121,16 @@ check_context_length(const Model *model)
 						errmsg("\"context_length\" is too long for model \"%s\"", model->name),
 						errdetail("The value is %d, but the model was trained for %d tokens.",
 								  model->context_length, model->trained_context)));
+}
+
+static void
+check_draft_model(const Model *model)
+{
+	if (model->draft_model != NULL && model->is_for_embedding)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("embedding model \"%s\" cannot have a draft model", model->name),
+						errdetail("A draft model speeds up only the generation of text.")));
+	examine_draft(model);
 }
 
 static void
@@ -133,6 +160,7 @@ register_model(Model *model, Jsonb *options)
 	if (options != NULL)
 		options_read(options, model_options, model);
 	check_context_length(model);
+	check_draft_model(model);
 	orphans_note_change(model);
 	catalog_store(model);
 }
@@ -158,7 +186,7 @@ infer_add_model(PG_FUNCTION_ARGS)
 	import_check_source(model.source);
 	if (options != NULL)
 		options_read(options, model_options, &model);
-	template_check(&model);
+	examine_template(&model);
 
 	directory_lock();
 	if (!flag_argument(fcinfo, 4) && catalog_find(model.name) != NULL)
@@ -200,6 +228,7 @@ infer_alter_model(PG_FUNCTION_ARGS)
 {
 	const char *name = text_argument(fcinfo, 0, "name");
 	const char *old_template;
+	const char *old_draft;
 	Model *model;
 
 	require_argument(fcinfo, 1, "options");
@@ -207,9 +236,12 @@ infer_alter_model(PG_FUNCTION_ARGS)
 	catalog_lock();
 	model = catalog_get(name);
 	old_template = model->chat_template;
+	old_draft = model->draft_model;
 	options_read(PG_GETARG_JSONB_P(1), model_options, model);
 	if (model->chat_template != old_template)
-		template_check(model);
+		examine_template(model);
+	if (model->draft_model != old_draft)
+		check_draft_model(model);
 	check_context_length(model);
 	orphans_note_change(model);
 	catalog_store(model);
@@ -242,6 +274,27 @@ infer_set_default_model(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static void
+stop_drafting(const Model *draft)
+{
+	ListCell *cell;
+
+	foreach (cell, catalog_models())
+	{
+		Model *model = lfirst(cell);
+		const char *message;
+
+		if (model->draft_model == NULL || strcmp(model->draft_model, draft->name) != 0)
+			continue;
+		message = psprintf("model \"%s\" goes on without its draft model \"%s\"", model->name,
+						   draft->name);
+		ereport(NOTICE, (errmsg("%s", message)));
+		ereport(LOG_SERVER_ONLY, (errmsg("infer: %s", message)));
+		model->draft_model = model->draft_file = NULL;
+		catalog_store(model);
+	}
+}
+
 /* infer_drop_model(name, if_exists) */
 PG_FUNCTION_INFO_V1(infer_drop_model);
 Datum
@@ -260,6 +313,7 @@ infer_drop_model(PG_FUNCTION_ARGS)
 	{
 		orphans_note_change(model);
 		catalog_delete(model);
+		stop_drafting(model);
 		files_note_released(model->file);
 	}
 	PG_RETURN_VOID();

@@ -46,8 +46,47 @@ open_model(Engine *engine, InferError *err)
 	return true;
 }
 
+struct stat
+engine_stat_draft(const EngineKey *key)
+{
+	struct stat status;
+
+	if (directory_name_is_valid(key->draft_file) && directory_stat(key->draft_file, &status))
+		return status;
+	return (struct stat){0};
+}
+
+static void
+log_lost_draft(const Engine *engine, const InferError *err)
+{
+	char *cause = error_summary(err);
+
+	ereport(LOG, (errmsg("infer: model file \"%s\" runs without its draft \"%s\": %s",
+						 engine->key.file, engine->key.draft_file, cause)));
+	pfree(cause);
+}
+
+/* Returns -1 if the engine is to do without. */
+static int
+open_draft(Engine *engine)
+{
+	const char *file = engine->key.draft_file;
+	InferError err;
+	int fd = -1;
+
+	if (file[0] == '\0')
+		return -1;
+	engine->draft_file = engine_stat_draft(&engine->key);
+	errno = EINVAL;
+	if (directory_name_is_valid(file) && (fd = directory_open(file)) >= 0)
+		return fd;
+	infer_fail_errno(&err, "could not open it");
+	log_lost_draft(engine, &err);
+	return -1;
+}
+
 static bool
-run_program(Engine *engine, int its_socket, int kv_fd, InferError *err)
+run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError *err)
 {
 	char threads[16];
 	char cache_size[24];
@@ -70,16 +109,21 @@ run_program(Engine *engine, int its_socket, int kv_fd, InferError *err)
 		engine->key.kv_type,
 		"--kv-recent-window",
 		window,
+		"--draft-model",
+		draft_fd >= 0 ? engine->key.draft_file : "",
 		NULL,
 	};
-	const int fds[WIRE_FD_END] = {
-		[WIRE_FD_SOCKET] = its_socket, [WIRE_FD_MODEL] = engine->model_fd, [WIRE_FD_KV] = kv_fd};
+	const int fds[WIRE_FD_END] = {[WIRE_FD_SOCKET] = its_socket,
+								  [WIRE_FD_MODEL] = engine->model_fd,
+								  [WIRE_FD_KV] = kv_fd,
+								  [WIRE_FD_DRAFT] = draft_fd};
+	int end_fd = draft_fd >= 0 ? WIRE_FD_END : WIRE_FD_DRAFT;
 
 	snprintf(threads, sizeof threads, "%d", engine->settings.threads);
 	snprintf(cache_size, sizeof cache_size, UINT64_FORMAT, engine->settings.kv_cache_bytes);
 	snprintf(context, sizeof context, "%d", engine->key.context_length);
 	snprintf(window, sizeof window, "%d", engine->key.kv_recent_window);
-	return program_start(argv, &fds[WIRE_FD_SOCKET], WIRE_FD_END - WIRE_FD_SOCKET, WIRE_FD_SOCKET,
+	return program_start(argv, &fds[WIRE_FD_SOCKET], end_fd - WIRE_FD_SOCKET, WIRE_FD_SOCKET,
 						 &engine->pid, err);
 }
 
@@ -97,6 +141,7 @@ spawn(Engine *engine, InferError *err)
 {
 	int buffer_bytes = SOCKET_BUFFER_BYTES;
 	int pair[2] = {-1, -1};
+	int draft_fd = open_draft(engine);
 	int kv_fd = memfd_create("infer-kv", MFD_CLOEXEC);
 	bool ok;
 
@@ -108,11 +153,12 @@ spawn(Engine *engine, InferError *err)
 	{
 		for (int i = 0; i < 2; i++)
 			(void) setsockopt(pair[i], SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
-		ok = run_program(engine, pair[1], kv_fd, err);
+		ok = run_program(engine, pair[1], kv_fd, draft_fd, err);
 	}
 	engine->socket = pair[0];
 	close_if_open(&pair[1]);
 	close_if_open(&kv_fd);
+	close_if_open(&draft_fd);
 	return ok;
 }
 
@@ -232,6 +278,8 @@ is_well_formed(const WireFrame *frame, size_t size)
 			return header->job != 0 && header->len == sizeof(WireUsage);
 		case WIRE_FAILED:
 			return header->len == sizeof(InferError);
+		case WIRE_DRAFT_LOST:
+			return header->job == 0 && header->len == sizeof(InferError);
 		default:
 			return false;
 	}
@@ -306,6 +354,8 @@ engine_receive(Engine *engine, WireFrame *frame)
 			engine->state = ENGINE_READY;
 		else if (frame->header.kind == WIRE_FAILED && frame->header.job == 0)
 			take_load_failure(engine, frame);
+		else if (frame->header.kind == WIRE_DRAFT_LOST)
+			log_lost_draft(engine, (const InferError *) frame->payload);
 		else
 		{
 			if (frame->header.kind == WIRE_STATUS)

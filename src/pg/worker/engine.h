@@ -36,7 +36,8 @@ typedef struct Engine
 	pid_t pid;
 	EngineKey key;
 	EngineSettings settings;
-	struct stat file; /* as it was at the start */
+	struct stat file;		/* as it was at the start */
+	struct stat draft_file; /* likewise; zeros if it had none */
 	int model_fd;
 
 	int socket;
@@ -65,6 +66,9 @@ typedef struct Engine
 } Engine;
 
 extern EngineSettings engine_current_settings(void);
+
+/* Zeros if the key names no draft file, or that is missing. */
+extern struct stat engine_stat_draft(const EngineKey *key);
 
 /* Fills an unused entry.  On failure it stays unused. */
 extern bool engine_start(Engine *engine, const EngineKey *key, InferError *err);

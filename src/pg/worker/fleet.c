@@ -2,7 +2,7 @@
  * fleet.c
  *		All the engines: which one gets a job, what each may use, and when one is stopped.
  *
- * An engine serves one key and one version of its file.  When the file or a setting changes, new
+ * An engine serves one key and one version of its files.  When a file or a setting changes, new
  * jobs go to a new engine while the old one finishes what it has.
  */
 #include "postgres.h"
@@ -36,17 +36,23 @@ fleet_changes(void)
 }
 
 static bool
+is_same_version(const struct stat *then, const struct stat *now)
+{
+	return now->st_dev == then->st_dev && now->st_ino == then->st_ino &&
+		   now->st_size == then->st_size && now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
+		   now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+static bool
 is_up_to_date(const Engine *engine)
 {
 	EngineSettings current = engine_current_settings();
-	const struct stat *then = &engine->file;
+	struct stat draft = engine_stat_draft(&engine->key);
 	struct stat now;
 
 	return memcmp(&current, &engine->settings, sizeof current) == 0 &&
-		   directory_stat(engine->key.file, &now) && now.st_dev == then->st_dev &&
-		   now.st_ino == then->st_ino && now.st_size == then->st_size &&
-		   now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-		   now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+		   directory_stat(engine->key.file, &now) && is_same_version(&engine->file, &now) &&
+		   is_same_version(&engine->draft_file, &draft);
 }
 
 static Engine *

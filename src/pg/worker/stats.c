@@ -64,6 +64,8 @@ stats_update(EngineStats *stats, int pid, const WireStatus *before, const WireSt
 	ADD_INCREASE(cached_tokens);
 	ADD_INCREASE(output_tokens);
 	ADD_INCREASE(preemptions);
+	ADD_INCREASE(draft_tokens);
+	ADD_INCREASE(accepted_tokens);
 	if (stats->pid == pid)
 		set_gauges(stats, pid, now);
 	LWLockRelease(shared->stats_lock);

@@ -28,7 +28,8 @@ same_bits() {
 trap finish EXIT
 
 need_test_tools
-need_packages "${ARM_PACKAGES[@]}" qemu-user
+need_arm_compiler
+need_packages qemu-user
 say "building"
 need_test_models
 quiet_make -f engine.mk build/test/arm/fingerprint build/test/arm/write_models

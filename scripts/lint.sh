@@ -22,7 +22,10 @@ compile_flags() {
 	local command=(-f engine.mk "build/${1%.c}.o")
 
 	[[ $1 == test/pg/* ]] && echo "-isystem$("$PG_CONFIG" --includedir)"
-	[[ $1 == kernels/arm/* ]] && echo --target=aarch64-linux-gnu
+	if [[ $1 == kernels/arm/* ]]; then
+		echo --target=aarch64-linux-gnu
+		command=(-f test/arm/cross.mk "build/arm/${1%.c}.o")
+	fi
 	[[ $1 == src/pg/* ]] && command=("${1%.c}.o")
 	MAKEFLAGS='' make --dry-run --always-make "${command[@]}" | grep -F -- " $1" | tr ' ' '\n' |
 		grep -E '^-(I|D|m|std=)' | sed 's|^-I/|-isystem/|'
@@ -49,7 +52,7 @@ fi
 # The x86 kernels need an x86 machine's headers.
 [[ $(uname -m) == x86_64 ]] || chosen+=(':!kernels/x86/*.c' ':!test/kernels/emulated_*.c')
 if select_files '\.c$'; then
-	[[ ${files[*]} != *kernels/arm/* ]] || need_packages "${ARM_PACKAGES[@]}"
+	[[ ${files[*]} != *kernels/arm/* ]] || need_arm_compiler
 	run_check clang-tidy tidy_files "${files[@]}" || true
 fi
 if select_files '\.sh$|^\.ci/run$'; then

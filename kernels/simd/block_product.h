@@ -79,6 +79,7 @@ product_blocks(Format format, const Panel *panel, const Activations *x, PanelRow
 {
 	const char *ahead = panel->ahead;
 	const int tokens = x->tokens;
+	/* NOLINTNEXTLINE(bugprone-branch-clone): the two are equal at most levels */
 	const int tile = format.blocks == 1 ? LONE_TILE_TOKENS : TILE_TOKENS;
 	const size_t stride = x->block_stride;
 

@@ -6,7 +6,7 @@
 #include "kernels/x86/x86.h"
 
 #define LEVEL_WORDS WORDS
-#define TILE_TOKENS 4
+#define TILE_TOKENS 3 /* with more, the sums spill from 16 registers */
 
 #include "kernels/x86/lanes_avx2.h"
 

@@ -4,7 +4,6 @@
 BUILD_PACKAGES=(gcc make libc6-dev pkg-config ca-certificates libpcre2-dev libutf8proc-dev
 	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libhwloc-dev libkrb5-dev)
 TEST_PACKAGES=(curl perl libcmocka-dev libsimde-dev libipc-run-perl)
-ARM_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -78,6 +77,10 @@ need_build_tools() {
 need_test_tools() {
 	need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 	need_postgres
+}
+
+need_arm_compiler() {
+	need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 
 # Debian has pg_cron for its own servers.  With any other that lacks it, its test is skipped.

@@ -10,7 +10,9 @@ PG_CONFIG ?= pg_config
 include engine.mk
 
 # Other libraries' headers are this machine's.  What calls those libraries falls out in the link.
-ENGINE_CPPFLAGS += -Itest/arm/include -idirafter /usr/include/$(shell cc -print-multiarch)
+NATIVE_HEADERS := /usr/include/$(shell cc -print-multiarch)
+ENGINE_CPPFLAGS := $(filter-out -I$(NATIVE_HEADERS),$(ENGINE_CPPFLAGS)) -Itest/arm/include \
+	-idirafter $(NATIVE_HEADERS)
 ENGINE_CFLAGS += -ffunction-sections -fdata-sections -g0
 
 PROGRAMS = $(BUILD)/test_kernels $(BUILD)/fingerprint

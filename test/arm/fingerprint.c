@@ -43,6 +43,9 @@ typedef struct Run
 	const Script *script;
 	Runner runner;
 	Batch batch;
+	SeenToken seen[SEQUENCES];
+	float logprobs[SEQUENCES];
+	float states[SEQUENCES][MAX_WIDTH];
 } Run;
 
 /* Long enough to cross tiles of keys, and the windows of models and of the cache. */
@@ -92,14 +95,13 @@ static void
 print_states(Run *run)
 {
 	int width = run->model->config.width;
-	float states[SEQUENCES][MAX_WIDTH] = {{0}};
 
 	assert_true(width <= MAX_WIDTH);
 	for (int i = 0; i < SEQUENCES; i++)
-		run->batch.picks[i].state = states[i];
+		run->batch.picks[i].state = run->states[i];
 	model_forward(run->model, run->runner.backend, &run->batch);
 	for (int i = 0; i < SEQUENCES; i++)
-		printf("%s prompt %d: state %016" PRIx64 "\n", run->name, i, digest(states[i], width));
+		printf("%s prompt %d: state %016" PRIx64 "\n", run->name, i, digest(run->states[i], width));
 }
 
 /* Each sequence samples a token, which becomes its next row.  The last step scores one instead. */
@@ -109,9 +111,8 @@ print_step(Run *run, int step)
 	Backend *backend = run->runner.backend;
 	Batch *batch = &run->batch;
 	bool is_last = step == run->script->steps - 1;
-	SeenToken seen[SEQUENCES];
+	SeenToken *seen = run->seen;
 	uint64_t digests[SEQUENCES];
-	float logprobs[SEQUENCES] = {0};
 
 	for (int i = 0; i < SEQUENCES; i++)
 	{
@@ -125,7 +126,7 @@ print_step(Run *run, int step)
 								 .nseen = 1,
 								 .scored = &seen[i].token,
 								 .nscored = is_last,
-								 .logprobs = &logprobs[i]};
+								 .logprobs = &run->logprobs[i]};
 	}
 	model_forward(run->model, backend, batch);
 	for (int i = 0; i < SEQUENCES; i++)
@@ -136,7 +137,7 @@ print_step(Run *run, int step)
 		Pick *pick = &batch->picks[i];
 
 		printf("%s prompt %d step %d: logits %016" PRIx64 ", token %d, logprob %a\n", run->name, i,
-			   step, digests[i], pick->token, logprobs[i]);
+			   step, digests[i], pick->token, run->logprobs[i]);
 		batch->rows[i] = runner_row(&run->runner, i, pick->token, run->script->lengths[i] + step);
 		pick->row = i;
 	}
@@ -147,7 +148,7 @@ static void
 print_model(const char *path, const Kernels *kernels, KvType kv_type)
 {
 	Script script = random_script();
-	Model model;
+	Model model = {0};
 	Gguf gguf;
 	Run run = {.name = basename(path), .model = &model};
 	InferError err;

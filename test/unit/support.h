@@ -7,6 +7,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/json.h"
@@ -28,6 +29,13 @@ extern bool take_equal_numbers(ByteBuffer *actual, const Json *expected);
  */
 extern void sweep_allocations(bool (*attempt)(void *state, InferError *err), void *state);
 extern size_t count_allocations(bool (*attempt)(void *state, InferError *err), void *state);
+
+/* What a page of the KV cache takes up.  An Arm system's own pages may be of 16 or 64 kB. */
+static inline size_t
+in_system_pages(size_t bytes)
+{
+	return ROUND_UP(bytes, (size_t) sysconf(_SC_PAGESIZE));
+}
 
 /* A number below the bound, from a seed that it advances. */
 static inline size_t

@@ -219,7 +219,8 @@ run_round(const char *family, EngineOptions options, int round, Rig *alone, Wire
 	crowd = (Crowd){.seed = round * 1000 + options.kv_recent_window};
 	for (int id = 0; id < CROWD; id++)
 		invent_request(&crowd, id);
-	options.kv_cache_size = kv_layout(&config, KV_F16, 0).page_bytes[KV_STORED] * SMALLEST_CACHE;
+	options.kv_cache_size =
+		in_system_pages(kv_layout(&config, KV_F16, 0).page_bytes[KV_STORED]) * SMALLEST_CACHE;
 	options.kv_cache_size <<= round % 4;
 	options.step_tokens = (int[]){256, 7, 64, 2, 0}[round % 5];
 	options.threads = round % 6 == 0 ? 3 : 1;

@@ -143,7 +143,7 @@ the_least_recently_used_goes_first(void **state)
 	EngineOptions options = rig_options();
 	Rig *rig;
 
-	options.kv_cache_size = 7 * PAGE_BYTES;
+	options.kv_cache_size = 7 * in_system_pages(PAGE_BYTES);
 	rig = rig_open(&options);
 	/* Each of these takes three pages, of which the first two can be shared. */
 	cached_for(rig, 0, 0, 65);

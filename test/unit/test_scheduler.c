@@ -4,7 +4,7 @@
  */
 #include "test/unit/rig.h"
 
-#define PAGE_BYTES 16384 /* of the small model, in F16 */
+#define PAGE_BYTES in_system_pages(16384) /* of the small model, in F16 */
 #define SCAN_JOBS 100
 #define LATECOMER (RIG_JOBS - 1)
 

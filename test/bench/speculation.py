@@ -1,4 +1,4 @@
-"""The same query with speculation off and on.  Each run starts an engine that has learned nothing."""
+"""The same query with speculation off and on, each time on an engine that has learned nothing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -5,55 +5,34 @@ text runs well past their sliding windows and their original contexts.  Where th
 setting, its file is compared with a model that lacks it.  Arguments name the cases to run.
 """
 
-import contextlib
-import io
-import logging
 import os
-import runpy
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import huggingface_hub
 import torch
 import transformers
 
 import data
+import peer_model
 import reference_model
 from cluster import Cluster, one_row
-from compare_shapes import run
 from families import CASES, Case, Specimen
+from peer_model import run
 from reference_model import Verdicts, mean_error
 
 TOKENS = 400
-GPT2_TOKENS = 1000
+GPT2_TOKENS = 600
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 # For the mean error of a log-probability, or the distance between two embeddings.
 TOLERANCE = {"ours-f16": 0.003, "ours-q8_0": 0.06, "theirs-f32": 0.003}
-GPT2_TOLERANCE = {"ours-f16": 0.01, "ours-q8_0": 0.1, "theirs-f32": 0.01}
-
-
-def convert_with_llama_cpp(folder: Path, file: Path) -> None:
-    """In this process, since loading torch takes far longer than the conversion."""
-    source = Path(os.environ["LLAMA_CPP_SOURCE"])
-    arguments = ["convert", str(folder), "--outtype", "f32", "--outfile", str(file)]
-    if str(source) not in sys.path:
-        sys.path[:0] = [str(source), str(source / "gguf-py")]
-        for name in [name for name in sys.modules if name.partition(".")[0] == "gguf"]:
-            del sys.modules[name]
-    logging.disable(logging.WARNING)
-    # AutoTokenizer would give a borrowed vocabulary the splitting rule of the model's family.
-    as_written = transformers.PreTrainedTokenizerFast.from_pretrained
-    with (
-        mock.patch.object(sys, "argv", arguments),
-        mock.patch.object(transformers.AutoTokenizer, "from_pretrained", as_written),
-        contextlib.redirect_stderr(io.StringIO()),
-    ):
-        runpy.run_path(str(source / "convert_hf_to_gguf.py"), run_name="__main__")
+GPT2_TOLERANCE = 0.005
+PEER_RATIO = 1.1  # GPT-2 takes Q8_0 badly, so there the limit is llama.cpp's error times this
 
 
 def conversions(
@@ -74,7 +53,7 @@ def conversions(
                 folder,
             )
         else:
-            convert_with_llama_cpp(folder, file)
+            peer_model.convert(folder, file, "f32")
         file.chmod(0o644)
         cluster.use_model(file, **options)
         yield kind
@@ -89,11 +68,15 @@ def sample(folder: Path, length: int) -> tuple[str, list[int]]:
     return text, list(tokenizer.encode(text))
 
 
+def logprobs_of(tokens: list[int], logits: torch.Tensor) -> list[float]:
+    chosen = logits[:-1].log_softmax(-1).gather(1, torch.tensor(tokens[1:])[:, None])
+    return list(chosen[:, 0].tolist())
+
+
 def logprob_error(cluster: Cluster, text: str, tokens: list[int], logits: torch.Tensor) -> float:
     our_tokens, ours = cluster.logprobs(text)
     assert our_tokens == tokens
-    reference = logits[:-1].log_softmax(-1).gather(1, torch.tensor(tokens[1:])[:, None])
-    return mean_error(ours, reference[:, 0].tolist())
+    return mean_error(ours, logprobs_of(tokens, logits))
 
 
 def embedding_error(cluster: Cluster, text: str, pooling: str, states: torch.Tensor) -> float:
@@ -133,10 +116,22 @@ def compare_real_gpt2(cluster: Cluster, scratch: Path, verdicts: Verdicts) -> No
     for file in ("config.json", "model.safetensors", *TOKENIZER_FILES):
         folder = Path(huggingface_hub.hf_hub_download("openai-community/gpt2", file)).parent
     text, tokens = sample(folder, GPT2_TOKENS)
-    logits = transformers.GPT2LMHeadModel.from_pretrained(folder)(torch.tensor([tokens])).logits[0]
-    for kind in conversions(cluster, folder, scratch, GPT2_TOLERANCE):
-        error = logprob_error(cluster, text, tokens, logits)
-        verdicts.at_most(f"real gpt2, {kind}", error, GPT2_TOLERANCE[kind])
+    model = transformers.GPT2LMHeadModel.from_pretrained(folder)
+    logits = model(torch.tensor([tokens])).logits[0]
+    # llama.cpp's converter stops at the masks that the original file holds.
+    resaved = scratch / "resaved"
+    model.save_pretrained(resaved)
+    for file in TOKENIZER_FILES:
+        shutil.copy(folder / file, resaved)
+    for kind in chain(
+        conversions(cluster, folder, scratch, ["ours-f16", "ours-q8_0"]),
+        conversions(cluster, resaved, scratch, ["theirs-f32"]),
+    ):
+        limit = GPT2_TOLERANCE
+        if kind == "ours-q8_0":
+            theirs = peer_model.logprobs(scratch / f"{kind}.gguf", tokens)
+            limit = round(PEER_RATIO * mean_error(theirs, logprobs_of(tokens, logits)), 4)
+        verdicts.at_most(f"real gpt2, {kind}", logprob_error(cluster, text, tokens, logits), limit)
 
 
 def main() -> None:

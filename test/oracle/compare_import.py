@@ -23,7 +23,8 @@ import numpy
 import torch
 
 import reference_model
-from compare_shapes import SHAPES, random_model, run
+from compare_shapes import SHAPES, random_model
+from peer_model import run
 
 PROMPT = "In 1912, the three longest rivers of Europe were the"
 START_SECONDS = 60

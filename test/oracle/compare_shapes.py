@@ -7,7 +7,6 @@ arithmetic is left to differ.
 
 import copy
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -19,8 +18,10 @@ import torch
 import transformers
 
 import data
+import peer_model
 import reference_model
 from cluster import Cluster
+from peer_model import run
 from reference_model import Verdicts, mean_error
 
 LAYERS = 2
@@ -94,16 +95,9 @@ def with_weights_of(model: Any, tensors: dict[str, Any]) -> Any:
     return model
 
 
-def run(*command: object) -> None:
-    result = subprocess.run([str(word) for word in command], capture_output=True, errors="replace")
-    if result.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{result.stderr[-2000:]}")
-
-
 def conversions(folder: Path, config: Any) -> Iterator[Path]:
     """Makes every different GGUF file that the shape allows."""
     in_blocks = config.hidden_size % 32 == 0 and config.intermediate_size % 32 == 0
-    converter = Path(os.environ["LLAMA_CPP_SOURCE"]) / "convert_hf_to_gguf.py"
 
     # Rows that are not whole blocks stay in F16 whatever is asked for.
     for kind in ("f16", "q8_0", "q4_0") if in_blocks else ("q8_0",):
@@ -112,11 +106,11 @@ def conversions(folder: Path, config: Any) -> Iterator[Path]:
         yield file
     for kind in ("f32", "bf16"):
         file = folder.with_name(f"{folder.name}.theirs-{kind}.gguf")
-        run(sys.executable, converter, folder, "--outtype", kind, "--outfile", file)
+        peer_model.convert(folder, file, kind)
         yield file
     if in_blocks:
         quantized = folder.with_name(f"{folder.name}.theirs-q4_0.gguf")
-        run(Path(os.environ["LLAMA_CPP_BIN"]) / "llama-quantize", file, quantized, "q4_0")
+        peer_model.quantize(file, quantized, "q4_0")
         yield quantized
 
 
@@ -131,7 +125,7 @@ def compare(cluster: Cluster, folder: Path, config: Any, verdicts: Verdicts) -> 
     for name in ("tokenizer.json", "tokenizer_config.json"):
         (folder / name).write_bytes((reference_model.model_folder() / name).read_bytes())
     for file in conversions(folder, config):
-        tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(file).tensors}
+        tensors = peer_model.read_tensors(file)
         types = {tensor.tensor_type.name for tensor in tensors.values()}
         quantized = any(name.startswith("Q") for name in types)
         source = with_weights_of(model, tensors) if quantized else model

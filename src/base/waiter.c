@@ -12,6 +12,7 @@
 #define SPINS_BEFORE_YIELDING 400
 #define SECONDS_BEFORE_SLEEPING 0.001 /* longer than the gap between two steps */
 #define SECONDS_BETWEEN_YIELDS 0.001
+/* Reading the clock after each of the shortest tasks would cost 1%. */
 #define SECONDS_BETWEEN_LOOKS 15e-6
 
 void
@@ -54,6 +55,7 @@ waiter_wake(Waiter *waiter)
 		sem_post(&waiter->wake);
 }
 
+/* Spinning answers fastest, but must soon give way: the awaited thread may need this CPU. */
 void
 waiter_await(Waiter *waiter, WaitCondition holds, const void *argument)
 {
@@ -73,6 +75,7 @@ waiter_await(Waiter *waiter, WaitCondition holds, const void *argument)
 			sched_yield();
 }
 
+/* The last run's tasks say nothing about how long this one's take. */
 void
 waiter_begin_run(Waiter *waiter)
 {

@@ -1,6 +1,10 @@
 /*
  * waiter.c
  *		Spinning, yielding and sleeping.
+ *
+ * A backend that wakes on our CPU may wait out our time slice, once for each of its statements.
+ * Niceness does not help where the kernel schedules by session, since each backend has its own.
+ * So a thread yields between tasks: seldom while nobody takes the offer, and often once one does.
  */
 #include "base/waiter.h"
 
@@ -11,7 +15,10 @@
 
 #define SPINS_BEFORE_YIELDING 400
 #define SECONDS_BEFORE_SLEEPING 0.001 /* longer than the gap between two steps */
-#define SECONDS_BETWEEN_YIELDS 0.001
+#define CALM_SECONDS_BETWEEN_YIELDS 0.001
+#define CROWDED_SECONDS_BETWEEN_YIELDS 100e-6
+#define SECONDS_OF_A_TAKEN_YIELD 10e-6 /* one that nobody takes is far shorter */
+#define SECONDS_CROWDED 0.01
 /* Reading the clock after each of the shortest tasks would cost 1%. */
 #define SECONDS_BETWEEN_LOOKS 15e-6
 
@@ -94,7 +101,8 @@ waiter_should_yield(Waiter *waiter)
 		waiter->tasks_between_looks *= 2;
 	waiter->tasks_to_next_look = waiter->tasks_between_looks;
 	waiter->last_look = now;
-	return now - waiter->last_yield > SECONDS_BETWEEN_YIELDS;
+	return now - waiter->last_yield > (now < waiter->crowded_until ? CROWDED_SECONDS_BETWEEN_YIELDS
+																   : CALM_SECONDS_BETWEEN_YIELDS);
 }
 
 void
@@ -102,4 +110,6 @@ waiter_yield(Waiter *waiter)
 {
 	sched_yield();
 	waiter->last_yield = clock_seconds();
+	if (waiter->last_yield - waiter->last_look > SECONDS_OF_A_TAKEN_YIELD)
+		waiter->crowded_until = waiter->last_yield + SECONDS_CROWDED;
 }

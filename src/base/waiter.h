@@ -19,6 +19,7 @@ typedef struct Waiter
 	/* The thread's own: */
 	_Alignas(64) double last_yield;
 	double last_look;
+	double crowded_until;
 	int tasks_between_looks;
 	int tasks_to_next_look;
 } Waiter;

@@ -28,25 +28,30 @@ multiply_float_tile(TensorType type, int ntokens, const Panel *panel, int row, c
 	const char *ahead = panel->ahead + row * panel->row_bytes;
 	const float *inputs = x->floats + token * x->token_stride;
 	size_t step = VEC_LANES * weight_bytes(type);
+	size_t row_bytes = panel->row_bytes;
+	size_t stride = x->token_stride;
+	int columns = x->columns;
 	Vec sums[FLOAT_TILE_TOKENS][FLOAT_TILE_ROWS];
 	Vec w[FLOAT_TILE_ROWS];
 
 	UNROLLED
 	for (int i = 0; i < ntokens * FLOAT_TILE_ROWS; i++)
 		sums[i / FLOAT_TILE_ROWS][i % FLOAT_TILE_ROWS] = vec_set(0);
-	for (int at = 0; at < x->columns; at += VEC_LANES, weights += step)
+	for (int at = 0; at < columns; at += VEC_LANES, weights += step)
 	{
 		if (token == 0)
 			prefetch(ahead, FLOAT_TILE_ROWS * step);
 		ahead += FLOAT_TILE_ROWS * step;
 		UNROLLED
 		for (int r = 0; r < FLOAT_TILE_ROWS; r++)
-			w[r] = load_weights(type, weights + r * panel->row_bytes);
+			w[r] = load_weights(type, weights + r * row_bytes);
 		UNROLLED
 		for (int t = 0; t < ntokens; t++)
 		{
-			Vec input = vec_load(inputs + t * x->token_stride + at);
+			Vec input = vec_load(inputs + t * stride + at);
 
+			/* Or else the compiler loads it again for each row. */
+			COMPILER_BARRIER();
 			UNROLLED
 			for (int r = 0; r < FLOAT_TILE_ROWS; r++)
 				sums[t][r] = vec_fma(w[r], input, sums[t][r]);
@@ -58,18 +63,18 @@ multiply_float_tile(TensorType type, int ntokens, const Panel *panel, int row, c
 			vec_sum(sums[i / FLOAT_TILE_ROWS][i % FLOAT_TILE_ROWS]);
 }
 
+/* A few tokens' inputs stay in the first cache while the panel's rows pass over them. */
 INLINE void
 product_floats(TensorType type, const Panel *panel, const Activations *x, PanelRow *out)
 {
-	for (int row = 0; row < PANEL_ROWS; row += FLOAT_TILE_ROWS)
-	{
-		int token = 0;
+	int token = 0;
 
-		for (; token + FLOAT_TILE_TOKENS <= x->tokens; token += FLOAT_TILE_TOKENS)
+	for (; token + FLOAT_TILE_TOKENS <= x->tokens; token += FLOAT_TILE_TOKENS)
+		for (int row = 0; row < PANEL_ROWS; row += FLOAT_TILE_ROWS)
 			multiply_float_tile(type, FLOAT_TILE_TOKENS, panel, row, x, token, out);
-		for (; token < x->tokens; token++)
+	for (; token < x->tokens; token++)
+		for (int row = 0; row < PANEL_ROWS; row += FLOAT_TILE_ROWS)
 			multiply_float_tile(type, 1, panel, row, x, token, out);
-	}
 }
 
 static void

@@ -3,7 +3,7 @@
  *		Products with quantized weights, by dot products of four bytes.
  *
  * The level provides TILE_TOKENS and dot_16(), which adds to each row's sum its four words of
- *weights times the sixteen inputs in a register.
+ * weights times the sixteen inputs in a register.
  */
 #include "kernels/simd/functions.h"
 
@@ -61,6 +61,15 @@ dot_group(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 	for (int i = 0; i < 2 * ntokens; i++)
 		dots[i / 2][i % 2] = vfmaq_n_f32((Floats) load_afresh(x[i / 2].unbias), (Floats) sums[i],
 										 x[i / 2].block.scale);
+}
+
+#define PEAK_PRODUCTS 64
+
+INLINE Words
+multiply_add(Words sums, Words factors)
+{
+	return (Words) dot_16((SignedWords) sums, (Words[]){sums, factors, sums, factors},
+						  (int8x16_t) factors);
 }
 
 #include "kernels/simd/block_product.h"

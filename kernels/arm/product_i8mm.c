@@ -195,10 +195,21 @@ product_batch(Format format, const Panel *panel, const Activations *x, PanelRow 
 	}
 FOR_EACH_FORMAT(DEFINE_PRODUCT)
 
+#define PEAK_PRODUCTS 32
+
+INLINE Words
+multiply_add(Words sums, Words factors)
+{
+	return (Words) vmmlaq_s32((SignedWords) sums, (int8x16_t) sums, (int8x16_t) factors);
+}
+
+#include "kernels/simd/peak.h"
+
 /* The activations stay as the level below makes them. */
 void
 i8mm_install_products(Kernels *kernels)
 {
+	kernels->multiply_flat_out = multiply_flat_out;
 #define INSTALL(TYPE, name, ...) kernels->product[TENSOR_##TYPE] = product_##name;
 	FOR_EACH_FORMAT(INSTALL)
 }

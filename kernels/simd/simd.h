@@ -35,6 +35,13 @@ prefetch(const char *start, size_t bytes)
 		__builtin_prefetch(start + at, 0, 2);
 }
 
+INLINE void
+prefetch_on(const char **next, size_t bytes)
+{
+	prefetch(*next, bytes);
+	*next += bytes;
+}
+
 INLINE int32_t
 load_int32(const void *from)
 {

@@ -14,8 +14,8 @@ typedef struct Stored
 } Stored;
 
 /*
- * The words of each row from byte "at" on, for a multiple of four words.  As many bytes are
- * prefetched as are read.  Memory reaches its full speed only for prefetches that come in order
+ * The words of each row from byte "at" on, for a multiple of four words.  Half as many bytes
+ * are prefetched as are read.  Memory reaches its full speed only for prefetches that come in order
  * and evenly, so the barrier stops the compiler from gathering them into a burst.
  */
 INLINE void
@@ -27,8 +27,7 @@ load_words(Stored from, size_t at, int count, Words *out)
 		if (from.ahead != NULL)
 		{
 			COMPILER_BARRIER();
-			prefetch(*from.ahead, 4 * sizeof(Words));
-			*from.ahead += 4 * sizeof(Words);
+			prefetch_on(from.ahead, 2 * sizeof(Words));
 		}
 		transpose(from.block + at + 4 * j, from.stride, out + j);
 	}

@@ -37,11 +37,4 @@ greatest_8(__m256 x)
 	return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
 }
 
-INLINE __m128i
-gather_8_halves(const char *first, size_t stride)
-{
-	return _mm_set_epi64x((long long) gather_4_halves(first + 4 * stride, stride),
-						  (long long) gather_4_halves(first, stride));
-}
-
 #endif

@@ -25,10 +25,22 @@ transpose(const char *first, size_t stride, Words out[4])
 	out[3] = (Words) _mm256_unpackhi_epi64(pairs[1], pairs[3]);
 }
 
+/* Eight instructions, where gathering in the integer units takes three times as many. */
 INLINE Floats
 gather_halves(const char *first, size_t stride)
 {
-	return _mm256_cvtph_ps(gather_8_halves(first, stride));
+	__m128i halves = _mm_cvtsi32_si128((int) load_half(first));
+
+#define INSERT(row) halves = _mm_insert_epi16(halves, (short) load_half(first + (row) *stride), row)
+	INSERT(1);
+	INSERT(2);
+	INSERT(3);
+	INSERT(4);
+	INSERT(5);
+	INSERT(6);
+	INSERT(7);
+#undef INSERT
+	return _mm256_cvtph_ps(halves);
 }
 
 INLINE Floats

@@ -16,10 +16,17 @@
 #include "kernels/x86/lanes_avx2.h"
 
 /*
- * Stops the compiler from regrouping a chain of additions, which would spill registers, and from
- * loading weights again for each token.
+ * Given "+=", GCC regroups a chain of additions and spills, or else copies the sum after each.
+ * A tile's additions must also stay in order, or its eight sums would not fit the registers.
  */
-#define KEEP_IN_REGISTER(x) __asm__("" : "+x"(x))
+#define ADD_IN_PLACE(instruction, ntokens, sum, x) \
+	do \
+	{ \
+		if ((ntokens) > 1) \
+			__asm__ volatile(instruction " %1, %0, %0" : "+x"(sum) : "x"(x)); \
+		else \
+			__asm__(instruction " %1, %0, %0" : "+x"(sum) : "x"(x)); \
+	} while (0)
 
 typedef uint16_t Shorts __attribute__((vector_size(32)));
 
@@ -96,15 +103,13 @@ set_signed(Lanes *out, size_t word, Words bytes)
 	out->words[2 * word + 1] = bytes & 0xff00ff00;
 }
 
-/* Pinning a lone block's weights would only get them hoisted out of the token loop, and spilled. */
+/* A tile reads each word once, from where it was unpacked: not for each token, nor from a copy. */
 INLINE __m256i
-load_weights(Format format, int ntokens, const Lanes *lanes, size_t word)
+load_weights(int ntokens, const Lanes *lanes, size_t word)
 {
-	Words weights = lanes->words[word];
+	const Words *weights = &lanes->words[word];
 
-	if (format.blocks > 1 && ntokens > 1)
-		KEEP_IN_REGISTER(weights);
-	return (__m256i) weights;
+	return (__m256i) (ntokens > 1 ? *(const volatile Words *) weights : *weights);
 }
 
 INLINE __m256i
@@ -114,13 +119,12 @@ broadcast(const void *word)
 }
 
 INLINE void
-sum_wide(Format format, int ntokens, const Lanes *w[2], const LevelBlock *x, SignedWords sums[][2])
+sum_wide(int ntokens, const Lanes *w[2], const LevelBlock *x, SignedWords sums[][2])
 {
 	UNROLLED
 	for (size_t j = 0; j < BLOCK_SIZE / 2; j++)
 	{
-		__m256i weights[2] = {load_weights(format, ntokens, w[0], j),
-							  load_weights(format, ntokens, w[1], j)};
+		__m256i weights[2] = {load_weights(ntokens, w[0], j), load_weights(ntokens, w[1], j)};
 
 		UNROLLED
 		for (int i = 0; i < 2 * ntokens; i++)
@@ -129,8 +133,10 @@ sum_wide(Format format, int ntokens, const Lanes *w[2], const LevelBlock *x, Sig
 			SignedWords products =
 				(SignedWords) _mm256_madd_epi16(weights[i % 2], broadcast(x[i / 2].wide + 2 * j));
 
-			*sum = j == 0 ? products : *sum + products;
-			KEEP_IN_REGISTER(*sum);
+			if (j == 0)
+				*sum = products;
+			else
+				ADD_IN_PLACE("vpaddd", ntokens, *sum, products);
 		}
 	}
 }
@@ -163,8 +169,7 @@ sum_bytes(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 	UNROLLED
 	for (size_t j = first; j < first + WORDS / format.groups; j++)
 	{
-		__m256i weights[2] = {load_weights(format, ntokens, w[0], j),
-							  load_weights(format, ntokens, w[1], j)};
+		__m256i weights[2] = {load_weights(ntokens, w[0], j), load_weights(ntokens, w[1], j)};
 
 		UNROLLED
 		for (int i = 0; i < 2 * ntokens; i++)
@@ -172,12 +177,12 @@ sum_bytes(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 			Shorts products =
 				(Shorts) _mm256_maddubs_epi16(weights[i % 2], broadcast(x[i / 2].block.q + 4 * j));
 
-			if (j > first)
-				products += shorts[i];
-			else if (biased)
-				products += start_of(format, group, &x[i / 2]);
-			KEEP_IN_REGISTER(products);
-			shorts[i] = products;
+			if (j == first)
+				shorts[i] = products;
+			else
+				ADD_IN_PLACE("vpaddw", ntokens, shorts[i], products);
+			if (j == first && biased)
+				ADD_IN_PLACE("vpaddw", ntokens, shorts[i], start_of(format, group, &x[i / 2]));
 		}
 	}
 	UNROLLED
@@ -196,13 +201,23 @@ dot_group(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 	SignedWords sums[TILE_TOKENS][2];
 
 	if (format.bits == 8)
-		sum_wide(format, ntokens, w, x, sums);
+		sum_wide(ntokens, w, x, sums);
 	else
 		sum_bytes(format, ntokens, group, w, x, sums);
 	UNROLLED
 	for (int i = 0; i < 2 * ntokens; i++)
 		dots[i / 2][i % 2] =
 			__builtin_convertvector(sums[i / 2][i % 2], Floats) * x[i / 2].block.scale;
+}
+
+#define PEAK_PRODUCTS 32
+
+INLINE Words
+multiply_add(Words sums, Words factors)
+{
+	ADD_IN_PLACE("vpaddw", 1, sums,
+				 (Words) _mm256_maddubs_epi16((__m256i) sums, (__m256i) factors));
+	return sums;
 }
 
 #include "kernels/simd/block_product.h"

@@ -35,6 +35,13 @@ transpose(const char *first, size_t stride, Words out[4])
 	out[3] = (Words) _mm512_unpackhi_epi64(pairs[1], pairs[3]);
 }
 
+INLINE __m128i
+gather_8_halves(const char *first, size_t stride)
+{
+	return _mm_set_epi64x((long long) gather_4_halves(first + 4 * stride, stride),
+						  (long long) gather_4_halves(first, stride));
+}
+
 INLINE Floats
 gather_halves(const char *first, size_t stride)
 {

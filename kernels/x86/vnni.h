@@ -90,4 +90,12 @@ dot_group(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 					   floats_set(x[i / 2].unbias));
 }
 
+#define PEAK_PRODUCTS sizeof(Words)
+
+INLINE Words
+multiply_add(Words sums, Words factors)
+{
+	return dot_words(sums, sums, (int32_t) factors[0]);
+}
+
 #include "kernels/simd/block_product.h"

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "cli/ceilings.h"
 #include "cli/command.h"
 #include "cli/engine_options.h"
 #include "cli/session.h"
@@ -21,7 +22,33 @@ typedef struct Bench
 	int concurrency;
 	int rounds;
 	const char *jobs_path;
+	Ceilings ceilings;
+	double started;
 } Bench;
+
+/* The ceilings move from minute to minute on a shared machine, so each test has its own. */
+static bool
+start_clock(Bench *bench, InferError *err)
+{
+	Session *session = &bench->session;
+
+	if (!ceilings_measure(&bench->ceilings, session->gguf.file, engine_info(session->engine), err))
+		return false;
+	engine_take_profile(session->engine);
+	bench->started = clock_seconds();
+	return true;
+}
+
+/* Prints where the time went, and returns it. */
+static double
+stop_clock(Bench *bench, const char *test)
+{
+	double seconds = clock_seconds() - bench->started;
+	Profile profile = engine_take_profile(bench->session.engine);
+
+	ceilings_print_phases(&bench->ceilings, test, &profile, seconds);
+	return seconds;
+}
 
 /* Runs a step, throws its text away, and returns the number of jobs that finished. */
 static int
@@ -73,13 +100,11 @@ submit_made_up(Bench *bench, int id, int nprompt, int max_tokens, InferError *er
 static bool
 time_prefill(Bench *bench, double *rate, InferError *err)
 {
-	double started = clock_seconds();
-
-	if (!submit_made_up(bench, 0, bench->prefill_tokens, 1, err))
+	if (!start_clock(bench, err) || !submit_made_up(bench, 0, bench->prefill_tokens, 1, err))
 		return false;
 	while (step(bench->session.engine) == 0)
 		;
-	*rate = bench->prefill_tokens / (clock_seconds() - started);
+	*rate = bench->prefill_tokens / stop_clock(bench, "prefill");
 	return true;
 }
 
@@ -92,7 +117,6 @@ time_decode(Bench *bench, int njobs, double *rate, InferError *err)
 		engine_status(engine).counters.prompt_tokens + (uint64_t) njobs * bench->context;
 	int max_tokens = bench->steps + njobs * DIVIDE_UP(bench->context, 16) + 2;
 	uint64_t before;
-	double started;
 
 	max_tokens = MIN_OF(max_tokens, engine_info(engine)->context_length - bench->context);
 	for (int id = 0; id < njobs; id++)
@@ -106,11 +130,12 @@ time_decode(Bench *bench, int njobs, double *rate, InferError *err)
 	} while (engine_status(engine).counters.prompt_tokens < prompt_tokens ||
 			 engine_status(engine).counters.output_tokens < before + njobs);
 	before = engine_status(engine).counters.output_tokens;
-	started = clock_seconds();
+	if (!start_clock(bench, err))
+		return false;
 	for (int i = 0; i < bench->steps; i++)
 		step(engine);
 	*rate = (double) (engine_status(engine).counters.output_tokens - before) /
-			(clock_seconds() - started);
+			stop_clock(bench, njobs == 1 ? "decode_one" : "decode_batch");
 	for (int id = 0; id < njobs; id++)
 		engine_cancel(engine, id);
 	return true;
@@ -123,8 +148,10 @@ time_made_up(Bench *bench, InferError *err)
 	{
 		double prefill, single, batched;
 
-		if (!time_prefill(bench, &prefill, err) || !time_decode(bench, 1, &single, err) ||
-			!time_decode(bench, bench->concurrency, &batched, err))
+		if (!time_prefill(bench, &prefill, err) || !time_decode(bench, 1, &single, err))
+			return false;
+		batched = single;
+		if (bench->concurrency > 1 && !time_decode(bench, bench->concurrency, &batched, err))
 			return false;
 		printf("{\"prefill\": %.1f, \"decode_one\": %.1f, \"decode_batch\": %.1f}\n", prefill,
 			   single, batched);
@@ -184,11 +211,13 @@ submit_next(Session *session, FILE *file, int *nsubmitted, InferError *err)
 static bool
 time_jobs(Bench *bench, FILE *file, InferError *err)
 {
-	double started = clock_seconds();
 	int nsubmitted = 0;
 	int nfinished = 0;
 	WireCounters counters;
+	double seconds;
 
+	if (!start_clock(bench, err))
+		return false;
 	do
 	{
 		while (nsubmitted - nfinished < bench->concurrency && !feof(file) && !ferror(file))
@@ -196,12 +225,13 @@ time_jobs(Bench *bench, FILE *file, InferError *err)
 				return false;
 		nfinished += step(bench->session.engine);
 	} while (nfinished < nsubmitted || (!feof(file) && !ferror(file)));
+	seconds = stop_clock(bench, "jobs");
 	counters = engine_status(bench->session.engine).counters;
 	printf("{\"jobs\": %d, \"jobs_per_second\": %.3f, \"steps\": %" PRIu64
 		   ", \"prompt_tokens\": %" PRIu64 ", \"cached_tokens\": %" PRIu64
 		   ", \"output_tokens\": %" PRIu64 "}\n",
-		   nfinished, nfinished / (clock_seconds() - started), counters.steps,
-		   counters.prompt_tokens, counters.cached_tokens, counters.output_tokens);
+		   nfinished, nfinished / seconds, counters.steps, counters.prompt_tokens,
+		   counters.cached_tokens, counters.output_tokens);
 	return !ferror(file) || infer_fail_errno(err, "could not read \"%s\"", bench->jobs_path);
 }
 
@@ -255,7 +285,7 @@ run(int argc, char **argv, InferError *err)
 
 const Command bench_command = {
 	.name = "bench",
-	.summary = "time the engine, in tokens or jobs a second",
+	.summary = "time the engine, and its phases against the machine's limits",
 	.usage = "MODEL [OPTION]...\n"
 			 "  --concurrency N       jobs at once (32)\n"
 			 "  --jobs FILE           run these, a JSON object a line, with the keys prompt,\n"

@@ -461,3 +461,12 @@ engine_status(const Engine *engine)
 		.pages_cached = tree->nidle[KV_STORED],
 	};
 }
+
+Profile
+engine_take_profile(Engine *engine)
+{
+	Profile profile = engine->backend->profile;
+
+	engine->backend->profile = (Profile){0};
+	return profile;
+}

@@ -72,5 +72,7 @@ extern void engine_set_share(Engine *engine, const WireShare *share);
 /* For an idle engine: frees cold pages, and returns the seconds until more are, or infinity. */
 extern double engine_release_cold(Engine *engine);
 extern WireStatus engine_status(const Engine *engine);
+/* Since the last call. */
+extern Profile engine_take_profile(Engine *engine);
 
 #endif

@@ -10,6 +10,7 @@
 #define INFER_BACKEND_H
 
 #include "model/kv_layout.h"
+#include "model/profile.h"
 #include "wire/request.h"
 
 #define BATCH_MAX_ROWS 256
@@ -104,6 +105,7 @@ struct Backend
 	const BackendOps *ops;
 	int max_rows; /* in one batch */
 	int max_picks;
+	Profile profile; /* stays zero if its operations are queued */
 };
 
 /* Runs a batch through the model as far as the logits.  Its picks are filled in by pick(). */

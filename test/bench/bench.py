@@ -15,6 +15,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import ceilings
 import contention
 import embedding
 import jobs
@@ -31,7 +32,7 @@ from workloads import Setup, Task
 
 WORKLOADS = ["prefill", "decode", "reply", "rewrite", "load", "footprint", "scan"]
 WORKLOADS += ["classify", "extract", "taught", "condition", "jobs"]
-WORKLOADS += ["contention", "speculation", "draft"]
+WORKLOADS += ["contention", "speculation", "draft", "ceilings", "long"]
 EMBEDDING_WORKLOADS = ["embed", "nearest"]
 WORKLOADS += EMBEDDING_WORKLOADS
 SIDES = [PEER, OURS, ENGINE, NO_JOB, NO_SPECULATION]
@@ -61,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     many("--files", default=["q8_0", "q4_0"], help="types of 360M, 1.7b-q8_0, or GGUF files")
     many("--embedding-files", default=["minilm-f16", "minilm-q8_0"], help="for embed and nearest")
     many("--isa", choices=["native", "avx2"], default=["native"], help="for both sides")
-    many("--sides", choices=SIDES, default=SIDES, help=f"{ENGINE} runs only reply")
+    many("--sides", choices=SIDES, default=SIDES, help=f"{ENGINE} runs reply, ceilings and long")
     one("--threads", default=len(os.sched_getaffinity(0)), help="for both sides")
     one("--rounds", default=3, help="runs of each side")
     one("--slots", help="llama-server's, instead of probing for its best")
@@ -124,6 +125,17 @@ class Bench:
                 OURS: partial(ours.decode, self.cluster, streams, self.arguments.decode_tokens),
             }
             yield Measurement(f"decode {streams}", "tokens/s", sides)
+
+    def phases(self, tests: dict[str, tuple[str, dict[str, int]]]) -> Iterator[Measurement]:
+        for name, test in tests.items():
+            run = partial(ceilings.measure, self.setup, *test)
+            yield Measurement(f"phases of {name}", "tokens/s", {ENGINE: run})
+
+    def ceilings(self) -> Iterator[Measurement]:
+        return self.phases(ceilings.TESTS)
+
+    def long(self) -> Iterator[Measurement]:
+        return self.phases(ceilings.LONG_TESTS)
 
     def table(self, task: Task, rows: int, peer_rows: int) -> Measurement:
         sides: Sides = {

@@ -139,6 +139,14 @@ def load(cluster: Cluster, task: Task, clients: int, rows: int) -> Figures:
         return serve(cluster, task, connections, rows)
 
 
+def engine_bench(setup: Setup, *options: str) -> list[str]:
+    command = [os.environ["INFER_ENGINE"], "bench", str(setup.file), *options]
+    command += ["--threads", str(setup.threads)]
+    if setup.isa != "native":
+        command += ["--max-isa", setup.isa]
+    return subprocess.check_output(command, text=True).splitlines()
+
+
 def engine_alone(cluster: Cluster, setup: Setup, task: Task, rows: int) -> Figures:
     """The jobs of select(), as many at a time, without PostgreSQL."""
     (in_flight,) = one_row(cluster.connection, "SHOW infer.max_in_flight")
@@ -147,12 +155,8 @@ def engine_alone(cluster: Cluster, setup: Setup, task: Task, rows: int) -> Figur
         "max_tokens": task.max_tokens,
         "ignore_eos": task.ignore_eos,
     }
-    command = [os.environ["INFER_ENGINE"], "bench", str(setup.file), "--concurrency", in_flight]
-    command += ["--threads", str(setup.threads)]
-    if setup.isa != "native":
-        command += ["--max-isa", setup.isa]
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as jobs:
         jobs.writelines(json.dumps({"prompt": row, **shared}) + "\n" for row in task.first(rows))
         jobs.flush()
-        output = subprocess.check_output([*command, "--jobs", jobs.name], text=True)
-    return {"rate": json.loads(output.splitlines()[-1])["jobs_per_second"], "rows": rows}
+        lines = engine_bench(setup, "--concurrency", in_flight, "--jobs", jobs.name)
+    return {"rate": json.loads(lines[-1])["jobs_per_second"], "rows": rows}

@@ -390,12 +390,25 @@ cut_contexts(const Pass *pass, Pieces *pieces)
 							  cpu->partial_tiles, pieces);
 }
 
+/* A sequence's last row sees about as much as all its rows.  Shared prefixes count for each. */
+static double
+count_bytes_seen(const Cpu *cpu, const Layer *layer)
+{
+	double keys = 0;
+
+	for (int row = 0; row < cpu->nrows; row++)
+		if (row + 1 == cpu->nrows || cpu->rows[row + 1].pages[0] != cpu->rows[row].pages[0])
+			keys += MIN_OF(cpu->last_keys[row] + 1, layer->window > 0 ? layer->window : INT32_MAX);
+	return keys * cpu->layout.nkv_heads * (double) cpu->layout.tile_bytes[KV_STORED] / TILE_KEYS;
+}
+
 void
 cpu_attend(Cpu *cpu, const Layer *layer)
 {
 	Pass pass = plan_pass(cpu, layer);
 	Pieces pieces;
 
+	cpu->unbooked.bytes += count_bytes_seen(cpu, layer);
 	if (!cut_contexts(&pass, &pieces))
 	{
 		run_bands(&pass, attend_band);

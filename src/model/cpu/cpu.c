@@ -3,7 +3,21 @@
  *		The CPU back end's operations.
  */
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "model/cpu/state.h"
+
+static void
+end_phase(Cpu *cpu, StepPhase phase)
+{
+	PhaseCost *cost = &cpu->backend.profile.phases[phase];
+	double now = clock_seconds();
+
+	cost->seconds += now - cpu->phase_started;
+	cost->bytes += cpu->unbooked.bytes;
+	cost->products += cpu->unbooked.products;
+	cpu->unbooked = (PhaseCost){0};
+	cpu->phase_started = now;
+}
 
 static void
 embed(Backend *backend, const Embedding *embedding, const Batch *batch)
@@ -11,6 +25,7 @@ embed(Backend *backend, const Embedding *embedding, const Batch *batch)
 	Cpu *cpu = (Cpu *) backend;
 	bool is_encoder = cpu->config->architecture->is_encoder;
 
+	cpu->phase_started = clock_seconds();
 	cpu->nrows = batch->nrows;
 	memcpy(cpu->rows, batch->rows, batch->nrows * sizeof(BatchRow));
 	for (int row = cpu->nrows - 1; row >= 0; row--)
@@ -26,6 +41,7 @@ static void
 normalize(Backend *backend, const Norm *norm)
 {
 	cpu_normalize((Cpu *) backend, norm);
+	end_phase((Cpu *) backend, STEP_NORMS);
 }
 
 static void
@@ -36,7 +52,9 @@ project_qkv(Backend *backend, const Layer *layer)
 		{&layer->query, cpu->queries}, {&layer->key, cpu->keys}, {&layer->value, cpu->values}};
 
 	cpu_project(cpu, &cpu->normed, all, COUNT_OF(all));
+	end_phase(cpu, STEP_PRODUCTS);
 	cpu_store_kv(cpu, layer);
+	end_phase(cpu, STEP_ATTENTION);
 }
 
 static void
@@ -92,8 +110,11 @@ attend(Backend *backend, const Layer *layer)
 	Cpu *cpu = (Cpu *) backend;
 
 	cpu_attend(cpu, layer);
+	end_phase(cpu, STEP_ATTENTION);
 	cpu_quantize(cpu, &cpu->attended);
+	end_phase(cpu, STEP_NORMS);
 	add_branch(cpu, &cpu->attended, &layer->attention_output, &layer->attention_post_norm);
+	end_phase(cpu, STEP_PRODUCTS);
 }
 
 static void
@@ -103,6 +124,7 @@ feed_forward(Backend *backend, const Layer *layer)
 
 	cpu_gate(cpu, layer);
 	add_branch(cpu, &cpu->gated, &layer->down, &layer->ffn_post_norm);
+	end_phase(cpu, STEP_PRODUCTS);
 }
 
 static void
@@ -132,6 +154,7 @@ project_logits(Backend *backend, const Matrix *head)
 	cpu_project(cpu, &cpu->normed, &(Projection){head, cpu->logits}, 1);
 	if (cpu->config->logit_cap > 0)
 		cpu_cap_logits(cpu);
+	end_phase(cpu, STEP_HEAD);
 }
 
 /* The picks that have logits, in the order of those. */
@@ -161,6 +184,7 @@ pick(Backend *backend, Batch *batch)
 		if (batch->picks[i].state == NULL)
 			pass.picks[count++] = &batch->picks[i];
 	pool_run(pass.cpu->pool, count, pick_one, &pass);
+	end_phase((Cpu *) backend, STEP_SAMPLING);
 }
 
 static const float *

@@ -33,6 +33,13 @@ run_product(Product product, int npanels, PoolTask task)
 {
 	Cpu *cpu = product.cpu;
 
+	for (int i = 0; i < product.count; i++)
+	{
+		const Matrix *matrix = product.projections[i].matrix;
+
+		cpu->unbooked.bytes += (double) matrix->rows * (double) matrix->row_bytes;
+		cpu->unbooked.products += (double) matrix->rows * matrix->columns * cpu->nrows;
+	}
 	product.spans = partition_product(npanels, cpu->nrows, pool_active(cpu->pool));
 	pool_run(cpu->pool, npanels * product.spans.count, task, &product);
 }

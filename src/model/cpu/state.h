@@ -57,6 +57,9 @@ typedef struct Cpu
 	bool has_float_weights;
 	bool has_block_weights;
 
+	PhaseCost unbooked; /* the work since the last phase ended */
+	double phase_started;
+
 	int nrows;
 	BatchRow rows[BATCH_CAPACITY];
 	int32_t last_keys[BATCH_CAPACITY]; /* the last position that each row sees */

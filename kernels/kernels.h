@@ -97,13 +97,13 @@ typedef struct Kernels
 {
 	const char *name;
 	size_t activation_bytes; /* of an ActivationBlock and what this level adds to it */
+	/* Only to be timed: returns how many 8-bit products it did.  NULL in the reference. */
+	uint64_t (*multiply_flat_out)(int rounds, uint32_t *seed);
 
 	/* Block b of x goes to out + b * stride. */
 	void (*quantize)(const float *x, int n, char *out, size_t stride);
 	/* out[token][row] = the dot product of a row and a token.  NULL for a type we cannot run. */
 	void (*product[TENSOR_TYPE_LIMIT])(const Panel *panel, const Activations *x, PanelRow *out);
-	/* Only to be timed: returns how many 8-bit products it did.  NULL in the reference. */
-	uint64_t (*multiply_flat_out)(int rounds, uint32_t *seed);
 
 	void (*add)(float *x, const float *y, int n);
 	void (*scale)(float *x, float factor, int n);

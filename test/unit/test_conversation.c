@@ -11,6 +11,9 @@
 	" \"$defs\": {\"pet\": {\"anyOf\": [{\"type\": \"null\"}," \
 	" {\"properties\": {\"name\": {\"description\": \"its name\"}, \"kind\": {}}}]}}}"
 
+#define SMALL 360000000
+#define LARGE 1700000000
+
 static Arena arena;
 static Conversation conversation;
 static InferError err;
@@ -47,7 +50,7 @@ outputs_follow_the_schema(void **state)
 									   "\"pets\": [{\"kind\": \"é\\n\\u0001\\\"\","
 									   " \"name\": null}], \"zone\": \"z\"}}]");
 
-	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
 	assert_non_null(strstr(content(0), "\n- zone: where\n- pets.name: its name"));
 	assert_non_null(strstr(content(1), "in"));
 	assert_string_equal(content(2), "{\"zone\": \"z\", \"age\": null, \"pets\": [{\"name\": null, "
@@ -64,7 +67,7 @@ a_schema_that_refers_to_itself_ends(void **state)
 					 "\"properties\": {\"a\": {\"$ref\": \"#\"}, \"b\": {\"$ref\": \"#/\"}}}",
 					 "[{\"input\": \"\", \"output\": {\"b\": 1, \"a\": {\"b\": 2, \"a\": 3}}}]");
 
-	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
 	assert_string_equal(content(2), "{\"a\": {\"a\": 3, \"b\": 2}, \"b\": 1}");
 }
 
@@ -74,7 +77,7 @@ system_prompt_for(const char *schema, uint32_t flags)
 	WireRequest request = request_with(WIRE_EXTRACT, WIRE_SCHEMA, schema, "[]");
 
 	request.params.flags = flags;
-	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
 	return content(0);
 }
 
@@ -101,6 +104,48 @@ keys_are_named_where_the_model_must_know_them(void **state)
 }
 
 static void
+start_bare_extraction(const char *schema, uint64_t model_weights)
+{
+	WireRequest request = request_with(WIRE_EXTRACT, WIRE_SCHEMA, schema, "");
+
+	request.fields[WIRE_EXAMPLES] = (Slice){0};
+	assert_true(conversation_start(&conversation, &request, model_weights, &arena, &err));
+}
+
+#define FIELDS \
+	"{\"required\": [\"id\", \"size\", \"paid\", \"pet\", \"next\"], \"properties\": {" \
+	"\"id\": {\"type\": \"integer\"}, \"size\": {\"enum\": [\"S\", null, \"M\", \"L\"], " \
+	"\"description\": \"of the shirt\"}, \"paid\": {\"type\": [\"boolean\", \"null\"]}, " \
+	"\"pet\": {\"anyOf\": [{\"type\": \"null\"}, {\"required\": [\"kind\"], " \
+	"\"properties\": {\"kind\": {\"enum\": [\"cat\"]}}}]}, \"next\": {\"$ref\": \"#\"}}}"
+
+static void
+null_is_taught_where_it_is_valid(void **state)
+{
+	start_bare_extraction(FIELDS, SMALL);
+	assert_non_null(strstr(content(0), "Use null"));
+	assert_string_equal(content(2), "{\"size\": null, \"paid\": null, \"pet\": null}");
+	assert_string_equal(content(3), "the row");
+
+	start_bare_extraction("{\"properties\": {\"id\": {\"type\": \"integer\"}}}", SMALL);
+	assert_null(strstr(content(0), "null"));
+	assert_string_equal(content(1), "the row");
+}
+
+static void
+only_a_large_model_gets_a_list_of_fields(void **state)
+{
+	start_bare_extraction(FIELDS, LARGE);
+	assert_string_equal(strchr(content(0), '\n'),
+						"\nThe fields are:\n- id\n- size (S, M or L): of the shirt\n"
+						"- paid (true or false)\n- pet\n- pet.kind (cat)\n- next");
+	start_bare_extraction(FIELDS, SMALL);
+	assert_string_equal(strchr(content(0), '\n'), "\n- size: of the shirt");
+	start_bare_extraction("{\"type\": \"string\"}", LARGE);
+	assert_null(strchr(content(0), '\n'));
+}
+
+static void
 examples_go_after_a_system_message(void **state)
 {
 	WireRequest request = request_with(
@@ -108,7 +153,7 @@ examples_go_after_a_system_message(void **state)
 		"[{\"role\": \"system\", \"content\": \"s\"}, {\"role\": \"user\", \"content\": \"u\"}]",
 		"[{\"input\": \"i\", \"output\": \"o\"}]");
 
-	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
 	for (size_t i = 0; i < 4; i++)
 		assert_int_equal(content(i)[0], "siou"[i]);
 }
@@ -120,7 +165,7 @@ labels_are_spelled_as_words(void **state)
 		request_with(WIRE_CLASSIFY, WIRE_LABELS, "{\"Late_Parcel\": \"not here yet\", \"b\": null}",
 					 "[{\"input\": \"i\", \"output\": \"Late_Parcel\"}]");
 
-	assert_true(conversation_start(&conversation, &request, &arena, &err));
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
 	assert_non_null(strstr(content(0), "late parcel: not here yet"));
 	assert_non_null(strstr(content(2), "late parcel"));
 }
@@ -141,7 +186,7 @@ bad_examples_are_refused(void **state)
 		WireRequest request =
 			request_with(WIRE_CLASSIFY, WIRE_LABELS, "[\"a\", \"b\"]", cases[i][0]);
 
-		assert_false(conversation_start(&conversation, &request, &arena, &err));
+		assert_false(conversation_start(&conversation, &request, SMALL, &arena, &err));
 		expect_error(&err, INFER_ERR_INVALID_ARGUMENT, cases[i][1]);
 	}
 }
@@ -153,6 +198,8 @@ main(void)
 		cmocka_unit_test_teardown(outputs_follow_the_schema, forget),
 		cmocka_unit_test_teardown(a_schema_that_refers_to_itself_ends, forget),
 		cmocka_unit_test_teardown(keys_are_named_where_the_model_must_know_them, forget),
+		cmocka_unit_test_teardown(null_is_taught_where_it_is_valid, forget),
+		cmocka_unit_test_teardown(only_a_large_model_gets_a_list_of_fields, forget),
 		cmocka_unit_test_teardown(examples_go_after_a_system_message, forget),
 		cmocka_unit_test_teardown(labels_are_spelled_as_words, forget),
 		cmocka_unit_test_teardown(bad_examples_are_refused, forget),

@@ -73,6 +73,27 @@ add_examples(Conversation *conversation, const Examples *examples, InferError *e
 	return true;
 }
 
+static bool
+add_text(Conversation *conversation, const char *role, Slice text, InferError *err)
+{
+	Phrase phrase = {.err = err};
+
+	phrase_add(&phrase, text);
+	return add_message(conversation, role, &phrase);
+}
+
+static bool
+add_lessons(Conversation *conversation, InferError *err)
+{
+	const Wording *wording = &conversation->wording;
+
+	for (int i = 0; i < wording->nlessons; i++)
+		if (!add_text(conversation, "user", wording->lessons[i].question, err) ||
+			!add_text(conversation, "assistant", wording->lessons[i].answer, err))
+			return false;
+	return true;
+}
+
 static const Json empty_array = {.kind = JSON_ARRAY};
 
 static const Json *
@@ -111,7 +132,7 @@ add_turns(Conversation *conversation, const Examples *examples, const Json *give
 
 	if (given->count > 1 && json_is_string(json_get(&given->items[0], "role"), "system"))
 		messages->items[messages->count++] = given->items[taken++];
-	if (!add_examples(conversation, examples, err))
+	if (!add_lessons(conversation, err) || !add_examples(conversation, examples, err))
 		return false;
 	if (given->count == 0)
 		return add_input(conversation, conversation->row, err);
@@ -126,7 +147,7 @@ add_turns(Conversation *conversation, const Examples *examples, const Json *give
 static bool
 gather_messages(Conversation *conversation, InferError *err)
 {
-	Phrase system = {.err = err};
+	Slice system = conversation->wording.system;
 	Examples examples;
 	const Json *given;
 
@@ -135,12 +156,11 @@ gather_messages(Conversation *conversation, InferError *err)
 		(given = parse_messages(conversation, err)) == NULL)
 		return false;
 	conversation->messages.items = arena_alloc(
-		conversation->arena, 2 * (size_t) examples.count + given->count + 2, sizeof(Json), err);
+		conversation->arena, 2 * (size_t) (examples.count + MAX_LESSONS) + given->count + 2,
+		sizeof(Json), err);
 	if (conversation->messages.items == NULL)
 		return false;
-	phrase_add(&system, conversation->wording.system);
-	return (conversation->wording.system.data == NULL ||
-			add_message(conversation, "system", &system)) &&
+	return (system.data == NULL || add_text(conversation, "system", system, err)) &&
 		   add_turns(conversation, &examples, given, err);
 }
 
@@ -168,8 +188,8 @@ check_raw(const WireRequest *request, InferError *err)
 }
 
 bool
-conversation_start(Conversation *conversation, const WireRequest *request, Arena *arena,
-				   InferError *err)
+conversation_start(Conversation *conversation, const WireRequest *request, uint64_t model_weights,
+				   Arena *arena, InferError *err)
 {
 	const Slice *fields = request->fields;
 
@@ -185,8 +205,10 @@ conversation_start(Conversation *conversation, const WireRequest *request, Arena
 	if (wire_kind_chooses(request->params.kind) &&
 		!labels_read(&conversation->labels, request, arena, err))
 		return false;
-	return wording_choose(&conversation->wording, request, conversation->schema,
-						  &conversation->labels, arena, err) &&
+	return wording_choose(
+			   &conversation->wording,
+			   &(Question){request, conversation->schema, &conversation->labels, model_weights},
+			   arena, err) &&
 		   gather_messages(conversation, err);
 }
 

@@ -25,8 +25,8 @@ conversation_is_raw(const Conversation *conversation)
 	return (conversation->request->params.flags & WIRE_RAW) != 0;
 }
 
-extern bool conversation_start(Conversation *conversation, const WireRequest *request, Arena *arena,
-							   InferError *err);
+extern bool conversation_start(Conversation *conversation, const WireRequest *request,
+							   uint64_t model_weights, Arena *arena, InferError *err);
 /* Puts other text in the row's place. */
 extern bool conversation_set_row(Conversation *conversation, Slice row, InferError *err);
 /* For a template without system messages: moves our own into the first user turn of a copy. */

@@ -10,6 +10,9 @@ void
 prompter_init(Prompter *prompter, const EngineInfo *info, const Gguf *gguf)
 {
 	*prompter = (Prompter){.info = info, .gguf = gguf};
+	for (const GgufTensor *tensor = gguf->tensors; tensor < gguf->tensors + gguf->ntensors;
+		 tensor++)
+		prompter->model_weights += tensor->shape[0] * tensor->shape[1];
 }
 
 static void
@@ -86,7 +89,8 @@ prompter_start(Prompter *prompter, Conversation *conversation, const WireRequest
 			   InferError *err)
 {
 	arena_free(&prompter->arena);
-	return conversation_start(conversation, request, &prompter->arena, err) &&
+	return conversation_start(conversation, request, prompter->model_weights, &prompter->arena,
+							  err) &&
 		   (conversation_is_raw(conversation) || choose_template(prompter, request, err));
 }
 

@@ -18,6 +18,7 @@ typedef struct Prompter
 {
 	const EngineInfo *info;
 	const Gguf *gguf;
+	uint64_t model_weights;
 	ChatTemplate *chat_template; /* the one last used */
 	ByteBuffer template_source;
 	Dialect dialect; /* of that template */

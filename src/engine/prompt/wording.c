@@ -9,6 +9,8 @@
 #include "engine/prompt/outline.h"
 
 #define NO_INPUT "N/A"
+/* A list of the fields and their values helps a larger model, and confuses a smaller one. */
+#define WEIGHTS_TO_USE_A_LIST 1000000000
 
 static void
 add_line(Phrase *phrase, Slice line)
@@ -29,30 +31,62 @@ ask_for_items(const Json *schema, Phrase *system)
 
 /* The grammar writes the required keys.  The model can write the others only if it knows them. */
 static void
-ask_for_facts(const Json *schema, Phrase *system)
+ask_for_facts(const Json *schema, bool has_shown_null, Phrase *system)
 {
 	size_t plain_len;
 
 	add_line(system, slice_of("Extract the facts that the text states as JSON."));
+	phrase_say(system, has_shown_null ? " Use null for whatever it does not state." : "");
 	plain_len = system->bytes.len;
 	add_line(system, slice_of("Use this form: "));
 	if (!outline_sketch(schema, system))
 		system->bytes.len = plain_len;
 }
 
-static void
-word_extraction(const WireRequest *request, const Json *schema, Phrase *system)
+/* Being told to say null does next to nothing.  Having said it once does. */
+static bool
+teach_null(Wording *wording, const Json *schema, Arena *arena, InferError *err)
 {
-	const Json *description = json_get(schema, "description");
+	Phrase answer = {.err = err};
 
-	if ((request->params.flags & WIRE_ITEMS) != 0)
+	wording->nlessons = outline_print_blank(schema, &answer);
+	wording->lessons[0].question = slice_of("No details are given.");
+	return phrase_finish(&answer, arena, &wording->lessons[0].answer);
+}
+
+static void
+list_fields(const Json *schema, Phrase *system)
+{
+	size_t plain_len = system->bytes.len;
+
+	add_line(system, slice_of("The fields are:"));
+	if (!outline_list(schema, system))
+		system->bytes.len = plain_len;
+}
+
+static bool
+word_extraction(Wording *wording, const Question *question, Arena *arena, Phrase *system)
+{
+	const WireRequest *request = question->request;
+	const Json *schema = question->schema;
+	const Json *description = json_get(schema, "description");
+	bool wants_items = (request->params.flags & WIRE_ITEMS) != 0;
+	bool is_untaught = !wants_items && request->fields[WIRE_EXAMPLES].data == NULL;
+
+	if (is_untaught && !teach_null(wording, schema, arena, system->err))
+		return false;
+	if (wants_items)
 		ask_for_items(schema, system);
 	else
-		ask_for_facts(schema, system);
+		ask_for_facts(schema, wording->nlessons > 0, system);
 	add_line(system, request->fields[WIRE_INSTRUCTION]);
 	if (json_is(description, JSON_STRING))
 		add_line(system, description->text);
-	outline_describe(schema, system);
+	if (is_untaught && question->model_weights >= WEIGHTS_TO_USE_A_LIST)
+		list_fields(schema, system);
+	else
+		outline_describe(schema, system);
+	return true;
 }
 
 static void
@@ -109,9 +143,9 @@ word_verdict(Wording *wording, Slice condition, Arena *arena, InferError *err)
 }
 
 bool
-wording_choose(Wording *wording, const WireRequest *request, const Json *schema,
-			   const Labels *labels, Arena *arena, InferError *err)
+wording_choose(Wording *wording, const Question *question, Arena *arena, InferError *err)
 {
+	const WireRequest *request = question->request;
 	uint32_t kind = request->params.kind;
 	Phrase system = {.err = err};
 
@@ -121,9 +155,9 @@ wording_choose(Wording *wording, const WireRequest *request, const Json *schema,
 	if (kind == WIRE_JUDGE && !word_verdict(wording, request->fields[WIRE_INSTRUCTION], arena, err))
 		return false;
 	phrase_add(&system, wording->system);
-	if (kind == WIRE_EXTRACT)
-		word_extraction(request, schema, &system);
-	else if (kind != WIRE_JUDGE)
-		word_classification(wording, request, labels, &system);
+	if (kind == WIRE_EXTRACT && !word_extraction(wording, question, arena, &system))
+		system.failed = true;
+	else if (kind != WIRE_EXTRACT && kind != WIRE_JUDGE)
+		word_classification(wording, request, question->labels, &system);
 	return phrase_finish(&system, arena, &wording->system);
 }

@@ -10,6 +10,15 @@
 #include "engine/job/label_tree.h"
 #include "engine/prompt/labels.h"
 
+#define MAX_LESSONS 8
+
+/* Two turns of our own, which come before the row if the request has no examples. */
+typedef struct Lesson
+{
+	Slice question;
+	Slice answer;
+} Lesson;
+
 /* Any of these may be empty. */
 typedef struct Wording
 {
@@ -19,10 +28,19 @@ typedef struct Wording
 	Slice lead_in;					/* begins each answer; a space and a label follow it */
 	bool ends_label;				/* a label must be followed by the end of the turn */
 	Slice baselines[MAX_BASELINES]; /* inputs, up to the first whose data is NULL */
+	Lesson lessons[MAX_LESSONS];
+	int nlessons;
 } Wording;
 
-/* "schema" is for WIRE_EXTRACT, and "labels" for the kinds that choose. */
-extern bool wording_choose(Wording *wording, const WireRequest *request, const Json *schema,
-						   const Labels *labels, Arena *arena, InferError *err);
+typedef struct Question
+{
+	const WireRequest *request;
+	const Json *schema;	  /* for WIRE_EXTRACT */
+	const Labels *labels; /* for the kinds that choose */
+	uint64_t model_weights;
+} Question;
+
+extern bool wording_choose(Wording *wording, const Question *question, Arena *arena,
+						   InferError *err);
 
 #endif

@@ -171,6 +171,16 @@ labels_are_spelled_as_words(void **state)
 }
 
 static void
+a_condition_leaves_the_template_its_own_system_prompt(void **state)
+{
+	WireRequest request = request_with(WIRE_JUDGE, WIRE_INSTRUCTION, "It rains.", "[]");
+
+	assert_true(conversation_start(&conversation, &request, SMALL, &arena, &err));
+	assert_int_equal(conversation.messages.count, 1);
+	assert_non_null(strstr(content(0), "\"It rains\"?"));
+}
+
+static void
 bad_examples_are_refused(void **state)
 {
 	static const char *const cases[][2] = {
@@ -202,6 +212,7 @@ main(void)
 		cmocka_unit_test_teardown(only_a_large_model_gets_a_list_of_fields, forget),
 		cmocka_unit_test_teardown(examples_go_after_a_system_message, forget),
 		cmocka_unit_test_teardown(labels_are_spelled_as_words, forget),
+		cmocka_unit_test_teardown(a_condition_leaves_the_template_its_own_system_prompt, forget),
 		cmocka_unit_test_teardown(bad_examples_are_refused, forget),
 	};
 

@@ -16,7 +16,7 @@
 #include "engine/job/job.h"
 
 #define NO_NODE (-1)
-#define MAX_BASELINES 4
+#define MAX_BASELINES 8
 
 typedef struct Baselines
 {

@@ -94,7 +94,7 @@ advance_to_choice(Job *job)
 	else if (writer_is_full(&self->writer))
 		run_out_of_tokens(self);
 	else
-		matcher_mask(self->matcher, self->mask);
+		matcher_choices(self->matcher, self->mask);
 }
 
 static Pick
@@ -117,7 +117,7 @@ take_pick(Job *job, const Pick *pick, int position)
 		finish(self, WIRE_FINISH_STOP);
 		return;
 	}
-	commit(self, pick->token);
+	commit(self, matcher_stand_in(self->matcher, pick->token));
 	if (!job->finished)
 		advance_to_choice(job);
 }
@@ -154,7 +154,7 @@ suppose(Job *job, JobDraft *draft, Token guess)
 			job->params.sampling.max_tokens ||
 		(mask = draft_take_memory(draft, mask_bytes(job->tokenizer))) == NULL)
 		return false;
-	matcher_mask(self->matcher, mask);
+	matcher_choices(self->matcher, mask);
 	draft->next.allowed = mask;
 	return writer_pick_after(&self->writer, draft);
 }

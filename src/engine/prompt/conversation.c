@@ -83,15 +83,13 @@ add_text(Conversation *conversation, const char *role, Slice text, InferError *e
 }
 
 static bool
-add_lessons(Conversation *conversation, InferError *err)
+add_lesson(Conversation *conversation, InferError *err)
 {
 	const Wording *wording = &conversation->wording;
 
-	for (int i = 0; i < wording->nlessons; i++)
-		if (!add_text(conversation, "user", wording->lessons[i].question, err) ||
-			!add_text(conversation, "assistant", wording->lessons[i].answer, err))
-			return false;
-	return true;
+	return wording->lesson_input.data == NULL ||
+		   (add_text(conversation, "user", wording->lesson_input, err) &&
+			add_text(conversation, "assistant", wording->lesson_answer, err));
 }
 
 static const Json empty_array = {.kind = JSON_ARRAY};
@@ -132,7 +130,7 @@ add_turns(Conversation *conversation, const Examples *examples, const Json *give
 
 	if (given->count > 1 && json_is_string(json_get(&given->items[0], "role"), "system"))
 		messages->items[messages->count++] = given->items[taken++];
-	if (!add_lessons(conversation, err) || !add_examples(conversation, examples, err))
+	if (!add_lesson(conversation, err) || !add_examples(conversation, examples, err))
 		return false;
 	if (given->count == 0)
 		return add_input(conversation, conversation->row, err);
@@ -155,9 +153,9 @@ gather_messages(Conversation *conversation, InferError *err)
 					   err) ||
 		(given = parse_messages(conversation, err)) == NULL)
 		return false;
-	conversation->messages.items = arena_alloc(
-		conversation->arena, 2 * (size_t) (examples.count + MAX_LESSONS) + given->count + 2,
-		sizeof(Json), err);
+	conversation->messages.items =
+		arena_alloc(conversation->arena, 2 * (size_t) (examples.count + 1) + given->count + 2,
+					sizeof(Json), err);
 	if (conversation->messages.items == NULL)
 		return false;
 	return (system.data == NULL || add_text(conversation, "system", system, err)) &&

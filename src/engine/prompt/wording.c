@@ -9,6 +9,7 @@
 #include "engine/prompt/outline.h"
 
 #define NO_INPUT "N/A"
+#define OTHER_MATTER "She joined the firm in 2019 and now leads a small team."
 /* A list of the fields and their values helps a larger model, and confuses a smaller one. */
 #define WEIGHTS_TO_USE_A_LIST 1000000000
 
@@ -49,9 +50,9 @@ teach_null(Wording *wording, const Json *schema, Arena *arena, InferError *err)
 {
 	Phrase answer = {.err = err};
 
-	wording->nlessons = outline_print_blank(schema, &answer);
-	wording->lessons[0].question = slice_of("No details are given.");
-	return phrase_finish(&answer, arena, &wording->lessons[0].answer);
+	if (outline_print_blank(schema, &answer))
+		wording->lesson_input = slice_of("No details are given.");
+	return phrase_finish(&answer, arena, &wording->lesson_answer);
 }
 
 static void
@@ -78,7 +79,7 @@ word_extraction(Wording *wording, const Question *question, Arena *arena, Phrase
 	if (wants_items)
 		ask_for_items(schema, system);
 	else
-		ask_for_facts(schema, wording->nlessons > 0, system);
+		ask_for_facts(schema, wording->lesson_input.data != NULL, system);
 	add_line(system, request->fields[WIRE_INSTRUCTION]);
 	if (json_is(description, JSON_STRING))
 		add_line(system, description->text);
@@ -121,8 +122,9 @@ surround(const char *before, Slice text, const char *after, Arena *arena, Slice 
 
 /*
  * An empty input is no neutral baseline here: a good model says no to it.  The line between yes
- * and no is drawn among inputs that say nothing, deny the condition and state it.  The last draws
- * a far stronger yes than a real row does, so it is one against three.
+ * and no is drawn among inputs that say nothing, speak of other things, deny the condition and
+ * state it.  The last draw a far stronger yes than a real row does, so they are one in four.  A
+ * small model's answer to any one of them is mostly noise, so there are eight.
  */
 static bool
 word_verdict(Wording *wording, Slice condition, Arena *arena, InferError *err)
@@ -135,9 +137,13 @@ word_verdict(Wording *wording, Slice condition, Arena *arena, InferError *err)
 		condition.len--;
 	wording->lead_in = slice_of("The answer is");
 	baselines[0] = slice_of(NO_INPUT);
-	return surround("It is not true that: ", condition, ".", arena, &baselines[1], err) &&
-		   surround("", condition, "? No.", arena, &baselines[2], err) &&
-		   surround("", condition, ".", arena, &baselines[3], err) &&
+	baselines[1] = slice_of("The meeting was moved to Thursday afternoon.");
+	baselines[2] = slice_of("Why has my parcel not arrived yet?");
+	baselines[3] = slice_of(OTHER_MATTER);
+	return surround("It is not true that: ", condition, ".", arena, &baselines[4], err) &&
+		   surround("", condition, "? No.", arena, &baselines[5], err) &&
+		   surround("", condition, ".", arena, &baselines[6], err) &&
+		   surround(OTHER_MATTER " ", condition, ".", arena, &baselines[7], err) &&
 		   surround("\nBased on the text above, can we conclude that \"", condition,
 					"\"? Yes or No?", arena, &wording->after, err);
 }
@@ -150,14 +156,14 @@ wording_choose(Wording *wording, const Question *question, Arena *arena, InferEr
 	Phrase system = {.err = err};
 
 	*wording = (Wording){.system = request->fields[WIRE_SYSTEM_PROMPT]};
+	if (kind == WIRE_JUDGE)
+		return word_verdict(wording, request->fields[WIRE_INSTRUCTION], arena, err);
 	if (kind != WIRE_EXTRACT && !wire_kind_chooses(kind))
 		return true;
-	if (kind == WIRE_JUDGE && !word_verdict(wording, request->fields[WIRE_INSTRUCTION], arena, err))
-		return false;
 	phrase_add(&system, wording->system);
-	if (kind == WIRE_EXTRACT && !word_extraction(wording, question, arena, &system))
-		system.failed = true;
-	else if (kind != WIRE_EXTRACT && kind != WIRE_JUDGE)
+	if (kind != WIRE_EXTRACT)
 		word_classification(wording, request, question->labels, &system);
+	else if (!word_extraction(wording, question, arena, &system))
+		system.failed = true;
 	return phrase_finish(&system, arena, &wording->system);
 }

@@ -10,15 +10,6 @@
 #include "engine/job/label_tree.h"
 #include "engine/prompt/labels.h"
 
-#define MAX_LESSONS 8
-
-/* Two turns of our own, which come before the row if the request has no examples. */
-typedef struct Lesson
-{
-	Slice question;
-	Slice answer;
-} Lesson;
-
 /* Any of these may be empty. */
 typedef struct Wording
 {
@@ -28,8 +19,8 @@ typedef struct Wording
 	Slice lead_in;					/* begins each answer; a space and a label follow it */
 	bool ends_label;				/* a label must be followed by the end of the turn */
 	Slice baselines[MAX_BASELINES]; /* inputs, up to the first whose data is NULL */
-	Lesson lessons[MAX_LESSONS];
-	int nlessons;
+	Slice lesson_input;				/* an example of our own, unless its data is NULL */
+	Slice lesson_answer;
 } Wording;
 
 typedef struct Question

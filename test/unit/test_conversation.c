@@ -11,6 +11,7 @@
 	" \"$defs\": {\"pet\": {\"anyOf\": [{\"type\": \"null\"}," \
 	" {\"properties\": {\"name\": {\"description\": \"its name\"}, \"kind\": {}}}]}}}"
 
+#define TINY 135000000
 #define SMALL 360000000
 #define LARGE 1700000000
 
@@ -126,6 +127,9 @@ null_is_taught_where_it_is_valid(void **state)
 	assert_non_null(strstr(content(0), "Use null"));
 	assert_string_equal(content(2), "{\"size\": null, \"paid\": null, \"pet\": null}");
 	assert_string_equal(content(3), "the row");
+
+	start_bare_extraction(FIELDS, TINY);
+	assert_string_equal(content(1), "the row");
 
 	start_bare_extraction("{\"properties\": {\"id\": {\"type\": \"integer\"}}}", SMALL);
 	assert_null(strstr(content(0), "null"));

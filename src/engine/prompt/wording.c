@@ -10,6 +10,8 @@
 
 #define NO_INPUT "N/A"
 #define OTHER_MATTER "She joined the firm in 2019 and now leads a small team."
+/* A smaller model that has said null once goes on saying it. */
+#define WEIGHTS_TO_LEARN_NULL 300000000
 /* A list of the fields and their values helps a larger model, and confuses a smaller one. */
 #define WEIGHTS_TO_USE_A_LIST 1000000000
 
@@ -74,7 +76,8 @@ word_extraction(Wording *wording, const Question *question, Arena *arena, Phrase
 	bool wants_items = (request->params.flags & WIRE_ITEMS) != 0;
 	bool is_untaught = !wants_items && request->fields[WIRE_EXAMPLES].data == NULL;
 
-	if (is_untaught && !teach_null(wording, schema, arena, system->err))
+	if (is_untaught && question->model_weights >= WEIGHTS_TO_LEARN_NULL &&
+		!teach_null(wording, schema, arena, system->err))
 		return false;
 	if (wants_items)
 		ask_for_items(schema, system);

@@ -9,6 +9,9 @@
 
 /* An F16 row is one cache line, so a line is fetched for the next tile as each row is used. */
 #define ROWS_AT_ONCE 4
+#ifndef UNROLLED_ROWS
+#define UNROLLED_ROWS UNROLLED
+#endif
 
 static void
 widen_f16(const char *blocks, int nblocks, KvSide side, float *out)
@@ -111,7 +114,7 @@ multiply_rows(int nqueries, const float *weights, size_t stride, const float *ro
 		sums[query][0] = sums[query][1] = vec_set(0);
 	for (int at = 0; at < depth; at += ROWS_AT_ONCE)
 	{
-		UNROLLED
+		UNROLLED_ROWS
 		for (int i = 0; i < ROWS_AT_ONCE; i++)
 			add_row(nqueries, weights++, stride, rows + (at + i) * TILE_KEYS, sums);
 		if (ahead->next < ahead->end)

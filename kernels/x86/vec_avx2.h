@@ -9,6 +9,7 @@
 
 /* Tiles that fit 16 registers. */
 #define TILE_QUERIES 3
+#define UNROLLED_ROWS _Pragma("GCC unroll 1") /* unrolled, attention spills its sums */
 #define FLOAT_TILE_ROWS 2
 #define FLOAT_TILE_TOKENS 2
 

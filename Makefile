@@ -7,7 +7,7 @@ PG_CONFIG ?= pg_config
 MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
-TASKS = demo test test-arm test-sanitize test-oracle lint bench
+TASKS = demo test test-arm test-cuda test-sanitize test-oracle lint bench gpu-check
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -60,6 +60,13 @@ test:
 
 test-arm:
 	@scripts/arm.sh
+
+test-cuda:
+	@scripts/test.sh $(or $(TESTS),cuda)
+
+# For a bare GPU machine: no PostgreSQL, no library and no network.
+gpu-check:
+	$(MAKE) -f engine.mk BUILD=build/bare LIBRARIES= gpu-check
 
 test-sanitize:
 	@SANITIZE=address,undefined scripts/test.sh $(or $(TESTS),unit)

@@ -10,8 +10,9 @@ ENGINE_CFLAGS = -std=c11 -O2 -g -pthread -ffp-contract=off -fno-math-errno \
 	-Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wformat=2 -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-ENGINE_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(shell pkg-config --cflags $(LIBRARIES))
-ENGINE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+ask_pkg_config = $(if $(LIBRARIES),$(shell pkg-config $(1) $(LIBRARIES)))
+ENGINE_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(call ask_pkg_config,--cflags)
+ENGINE_LIBS := -Wl,--as-needed $(call ask_pkg_config,--libs) -lm -ldl
 
 AVX2_FLAGS = -mavx2 -mfma -mf16c
 AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
@@ -71,3 +72,5 @@ ALL_OBJECTS = $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $
 	$(wildcard test/arm/*.c))
 .SECONDARY: $(ALL_OBJECTS)
 -include $(ALL_OBJECTS:.o=.d)
+
+include cuda.mk

@@ -46,11 +46,13 @@ tidy_files() {
 need_test_tools
 need_packages git clang-format clang-tidy shellcheck
 
-if select_files '\.[ch]$'; then
+if select_files '\.(c|h|cu)$'; then
 	run_check clang-format clang-format --dry-run --Werror "${files[@]}" || true
 fi
 # The x86 kernels need an x86 machine's headers.
 [[ $(uname -m) == x86_64 ]] || chosen+=(':!kernels/x86/*.c' ':!test/kernels/emulated_*.c')
+# The emulator needs the CUDA toolkit's.
+command -v nvcc >/dev/null || chosen+=(':!test/cuda/emulator/*.c' ':!test/cuda/declarations.c')
 if select_files '\.c$'; then
 	[[ ${files[*]} != *kernels/arm/* ]] || need_arm_compiler
 	run_check clang-tidy tidy_files "${files[@]}" || true

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Runs the tests, going on after a failure.
 #
-# usage: scripts/test.sh [unit | regress | tap | test/unit/test_NAME.c | sql/NAME.sql | test/t/NAME.pl]...
+# usage: scripts/test.sh [unit | regress | tap | cuda | test/unit/test_NAME.c | sql/NAME.sql | test/t/NAME.pl]...
 #
 # With SANITIZE set, the cmocka programs and the engine that they run are built with those sanitizers.
 
 source "$(dirname "$0")/lib/common.sh"
 source scripts/lib/packages.sh
+source scripts/lib/cuda.sh
 source scripts/lib/models.sh
 source scripts/lib/stage.sh
 source scripts/lib/tally.sh
@@ -16,6 +17,7 @@ TIME_LIMIT=(timeout --kill-after=10 "${INFER_TEST_TIMEOUT:-600}")
 unit=()
 regress=()
 tap=()
+gpu_check=false
 
 make_variable() {
 	MAKEFLAGS='' make --silent "print-$1"
@@ -32,10 +34,12 @@ choose_tests() {
 				((${#regress[@]} > 0)) || die "found no pg_regress tests in pg.mk"
 				;;
 			tap) tap+=(test/t/*.pl) ;;
+			cuda) choose_tests test/cuda/check test/cuda/test_*.c test/cuda/*.pl ;;
+			test/cuda/check) gpu_check=true ;;
 			test/*/test_*.c) unit+=("$choice") ;;
 			sql/*.sql) regress+=("$(basename "$choice" .sql)") ;;
-			test/t/*.pl) tap+=("$choice") ;;
-			*) die "\"$choice\" is neither unit, regress, tap nor the path of a test" ;;
+			test/t/*.pl | test/cuda/*.pl) tap+=("$choice") ;;
+			*) die "\"$choice\" is neither unit, regress, tap, cuda nor the path of a test" ;;
 		esac
 	done
 }
@@ -102,13 +106,20 @@ choose_tests "$@"
 [[ ${tap[*]} != *_cron.pl* ]] || need_pg_cron
 say "building"
 need_test_models
+[[ $* != *cuda* ]] || need_emulator
 
+if $gpu_check; then
+	run_check "no warnings or spills from nvcc" check_nvcc_log || true
+	run_check "a build without nvcc" check_without_nvcc || true
+	run_suite "make gpu-check" bare_gpu_check || true
+fi
 for file in "${unit[@]}"; do
 	run_suite "$file${SANITIZE:+ (sanitized)}" build_and_run_unit "$file" || true
 done
 if ((${#regress[@]} + ${#tap[@]} > 0)); then
 	install_stage
 	stage_test_models
+	[[ ${tap[*]} != *test/cuda/* ]] || stage_cuda_tests
 	pgxs_tests=$STAGE/install$(realpath -m "$("$PG_CONFIG" --pgxs)/../../test")
 fi
 if ((${#regress[@]} > 0)); then

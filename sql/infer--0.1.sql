@@ -257,7 +257,9 @@ CREATE TABLE infer_model_catalog (
     chat_template text,
     -- A name, not a regrole, so that a dump restores before or without the role.
     allowed_role text,
-    draft_model text COLLATE "C");
+    draft_model text COLLATE "C",
+    -- -1 for as many as fit.
+    gpu_layers int NOT NULL);
 COMMENT ON TABLE infer_model_catalog IS
     'this database''s models; change it with infer_add_model and the like';
 
@@ -313,7 +315,7 @@ RETURNS TABLE (
     model text, engine_pid int, requests bigint, steps bigint, prompt_tokens bigint,
     cached_tokens bigint, output_tokens bigint, draft_tokens bigint, accepted_tokens bigint,
     preemptions bigint, restarts bigint, kv_pages_active bigint, kv_pages_cached bigint,
-    kv_bytes bigint)
+    kv_bytes bigint, device text, gpu_layers int)
 LANGUAGE c PARALLEL RESTRICTED ROWS 5 AS 'MODULE_PATHNAME';
 COMMENT ON FUNCTION infer_stats_rows IS 'implementation of infer_stats and infer_models';
 
@@ -327,10 +329,10 @@ COMMENT ON FUNCTION infer_activity_rows IS 'implementation of infer_activity';
 CREATE VIEW infer_models AS
 SELECT m.name, m.is_default, m.file, m.architecture, m.quantization, m.size,
        coalesce(m.context_length, m.trained_context) AS context_length,
-       m.kv_type, m.kv_recent_window, m.allowed_role, text 'cpu' AS device, s.engine_pid,
+       m.kv_type, m.kv_recent_window, m.allowed_role, s.device, s.engine_pid,
        m.revision, m.sha256,
        CASE WHEN m.is_for_embedding THEN 'embedding' ELSE 'generation' END AS kind, m.dimensions,
-       m.draft_model
+       m.draft_model, s.gpu_layers
 FROM infer_model_catalog AS m
 LEFT JOIN infer_stats_rows() AS s ON s.model OPERATOR(pg_catalog.=) m.name;
 COMMENT ON VIEW infer_models IS 'this database''s models; engine_pid is set while one is loaded';

@@ -42,22 +42,12 @@ keep_above(const float *x, int n, float floor, float *out)
 	return kept;
 }
 
-/* Depends on the key and the token alone, so tokens may be tried in any order or not at all. */
-static float
-gumbel_noise(uint64_t key, uint32_t token)
-{
-	uint32_t hash = scalar_mix(scalar_mix(token + (uint32_t) key) ^ (uint32_t) (key >> 32));
-	float uniform = (float) (hash >> 8 | 1) * 0x1p-24f; /* never 0 or 1 */
-
-	return -scalar_log2(0 - scalar_log2(uniform));
-}
-
 static void
 perturb(float *logits, int n, Weighting weighting, uint64_t key)
 {
 	for (int i = 0; i < n; i++)
 		logits[i] = logits[i] >= weighting.floor
-						? (logits[i] - weighting.top) * weighting.scale + gumbel_noise(key, i)
+						? (logits[i] - weighting.top) * weighting.scale + scalar_gumbel(key, i)
 						: -INFINITY;
 }
 

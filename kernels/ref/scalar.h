@@ -131,6 +131,16 @@ scalar_mix(uint32_t x)
 	return x ^ x >> 16;
 }
 
+/* Depends on the key and the token alone, so tokens may be tried in any order or not at all. */
+static inline float
+scalar_gumbel(uint64_t key, uint32_t token)
+{
+	uint32_t hash = scalar_mix(scalar_mix(token + (uint32_t) key) ^ (uint32_t) (key >> 32));
+	float uniform = (float) (hash >> 8 | 1) * 0x1p-24f; /* never 0 or 1 */
+
+	return -scalar_log2(0 - scalar_log2(uniform));
+}
+
 /*
  * The scale for activations whose greatest magnitude is given.  Its last two bits are clear,
  * which makes its product with ROUNDING_BIAS exact: the AVX-512 products depend on that.  Blocks

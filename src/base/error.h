@@ -30,6 +30,8 @@ typedef enum InferErrorCode
 	INFER_ERR_NETWORK,
 	INFER_ERR_ENGINE_LOST,
 	INFER_ERR_CONSTRAINT, /* an answer that its SQL type refuses */
+	INFER_ERR_NO_DEVICE,  /* no driver, or no GPU that we can use */
+	INFER_ERR_DEVICE_FAULT,
 	INFER_ERR_COUNT
 } InferErrorCode;
 

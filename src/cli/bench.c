@@ -279,6 +279,7 @@ run(int argc, char **argv, InferError *err)
 		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "--concurrency must be from 1 to %d",
 						  BATCH_MAX_ROWS);
 	timed = session_open(&bench.session, path, &engine_options, err) && time_all(&bench, err);
+	timed = timed && engine_check_device(bench.session.engine, err);
 	session_close(&bench.session);
 	return timed;
 }

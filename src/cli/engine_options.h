@@ -17,6 +17,8 @@
 		{"--context-length", .integer = &(options)->context_length}, \
 		{"--draft-model", .text = &(options)->draft_model}, \
 		{"--draft-tokens", .integer = &(options)->draft_tokens}, \
+		{"--device", .text = &(options)->device}, \
+		{"--gpu-layers", .integer = &(options)->gpu_layers}, \
 		{"--kv-type", .text = &(options)->kv_type}, \
 		{"--kv-recent-window", .integer = &(options)->kv_recent_window}, \
 	{ \
@@ -27,6 +29,8 @@
 	"  --threads N           default: one for each core\n" \
 	"  --pin-threads 0|1     keep each thread to one core\n" \
 	"  --max-isa LEVEL       " ISA_LIST "\n" \
+	"  --device NAME         auto, cpu, cuda or cuda:N\n" \
+	"  --gpu-layers N        default: as many as fit\n" \
 	"  --kv-cache-size BYTES default: 2 GB\n" \
 	"  --context-length N    default: the model's own\n" \
 	"  --kv-type TYPE        f16, q8_0 or q4_0\n" \

@@ -62,6 +62,7 @@ run(int argc, char **argv, InferError *err)
 				session_submit(&session, prompter_make_job(&session.prompter, &request, err), err);
 	if (submitted)
 		print_answer(session.engine);
+	submitted = submitted && engine_check_device(session.engine, err);
 	session_close(&session);
 	return submitted;
 }

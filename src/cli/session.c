@@ -4,6 +4,8 @@
  */
 #include "cli/session.h"
 
+#include <stdio.h>
+
 static bool
 add_draft_model(Session *session, const char *path, InferError *err)
 {
@@ -14,6 +16,15 @@ add_draft_model(Session *session, const char *path, InferError *err)
 	return true;
 }
 
+static void
+mention_refused_gpu(const Engine *engine)
+{
+	const InferError *refusal = &engine_info(engine)->device->refusal;
+
+	if (refusal->message[0] != '\0')
+		(void) fprintf(stderr, "infer-engine: running on the CPU: %s\n", refusal->message);
+}
+
 bool
 session_open(Session *session, const char *path, const EngineOptions *options, InferError *err)
 {
@@ -21,6 +32,7 @@ session_open(Session *session, const char *path, const EngineOptions *options, I
 	if (!gguf_open(&session->gguf, path, err) ||
 		(session->engine = engine_create(&session->gguf, options, err)) == NULL)
 		return false;
+	mention_refused_gpu(session->engine);
 	engine_warm(session->engine, &session->gguf, 0, session->gguf.file.len);
 	if (options->draft_model[0] != '\0' && !add_draft_model(session, options->draft_model, err))
 		return false;

@@ -13,7 +13,6 @@
 #include "base/clock.h"
 #include "engine/draft/speculator.h"
 #include "machine/topology.h"
-#include "model/cpu/cpu.h"
 #include "model/cpu/placement.h"
 #include "wire/isa.h"
 
@@ -30,6 +29,7 @@ struct Engine
 	Model model;
 	Kernels kernels;
 	Pool *pool;
+	Device device;
 	Backend *backend;
 	KvCache cache;
 	Scheduler scheduler;
@@ -49,6 +49,8 @@ const EngineOptions engine_defaults = {
 	.kv_type = "f16",
 	.kv_recent_window = 128,
 	.draft_model = "",
+	.device = "auto",
+	.gpu_layers = GPU_LAYERS_THAT_FIT,
 };
 
 static bool
@@ -122,6 +124,30 @@ start_threads(const EngineOptions *options, InferError *err)
 }
 
 static bool
+open_device(Engine *engine, const EngineOptions *options, InferError *err)
+{
+	KvPool *pages = &engine->cache.tree.pool;
+	BackendSetup setup = {
+		.model = &engine->model,
+		.kernels = &engine->kernels,
+		.pool = engine->pool,
+		.layout = engine->cache.layout,
+		.memory = pages->memory,
+		.kv_capacity = pages->capacity,
+		.context_length = engine->info.context_length,
+		.on_progress = options->on_progress,
+	};
+
+	if (!device_open(&engine->device, &setup, options->device, options->gpu_layers, err))
+		return false;
+	engine->info.device = &engine->device;
+	engine->backend = engine->cache.backend = engine->device.backend;
+	if (engine->device.gpu_layers > 0)
+		pages->device = engine->backend;
+	return true;
+}
+
+static bool
 start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 {
 	if (!kernels_select(&engine->kernels, options->max_isa))
@@ -135,10 +161,7 @@ start_backend(Engine *engine, const EngineOptions *options, InferError *err)
 		return false;
 	engine->info.isa = engine->kernels.name;
 	engine->info.threads = pool_size(engine->pool);
-	engine->backend = engine->cache.backend =
-		cpu_backend_create(&engine->model, &engine->kernels, engine->pool, &engine->cache.layout,
-						   &engine->cache.tree.pool.memory, err);
-	return engine->backend != NULL;
+	return open_device(engine, options, err);
 }
 
 Engine *
@@ -197,8 +220,7 @@ engine_free(Engine *engine)
 	while ((job = engine_next_update(engine)) != NULL)
 		job_free(job);
 	speculator_free(engine->speculator);
-	if (engine->backend != NULL)
-		engine->backend->ops->free(engine->backend);
+	device_close(&engine->device);
 	pool_free(engine->pool);
 	prefix_tree_close(&engine->cache.tree);
 	tokenizer_free(engine->info.tokenizer);
@@ -263,11 +285,30 @@ divide_share(Engine *engine)
 	prefix_tree_set_limit(&engine->cache.tree, share);
 }
 
+static bool
+refuse_for_size(const Engine *engine, const Job *job, InferError *err)
+{
+	const KvPool *pool = &engine->cache.tree.pool;
+	bool fits_host = job->kv_bytes <= pool->capacity;
+
+	infer_fail(err, INFER_ERR_CACHE_TOO_SMALL, "the request cannot fit the KV cache");
+	infer_detail(err,
+				 "Its prompt and answer can reach %d tokens, which take %" PRIu64
+				 " MB, but the %s %" PRIu64 " MB.",
+				 job->longest + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE),
+				 fits_host ? "GPU has room for its layers of" : "cache has",
+				 (fits_host ? kv_pool_usable(pool, pool->capacity) : pool->capacity) / MEGABYTE);
+	return infer_hint(err, "%s, or lower max_tokens.",
+					  fits_host ? "Give the model fewer gpu_layers" : "Raise infer.kv_cache_size");
+}
+
 bool
 engine_submit(Engine *engine, Job *job, InferError *err)
 {
-	uint64_t capacity = engine->cache.tree.pool.capacity;
+	const KvPool *pool = &engine->cache.tree.pool;
 
+	if (!engine_check_device(engine, err))
+		return false;
 	if (job->kind->begin != NULL)
 		job->kind->begin(job);
 	if (job->finished)
@@ -276,14 +317,9 @@ engine_submit(Engine *engine, Job *job, InferError *err)
 		return true;
 	}
 	job->kv_bytes = sequence_bytes(&engine->cache, job->longest, job->sequence.nfixed);
-	if (job->kv_bytes <= capacity)
-		return scheduler_add(&engine->scheduler, job, err);
-	infer_fail(err, INFER_ERR_CACHE_TOO_SMALL, "the request cannot fit the KV cache");
-	infer_detail(err,
-				 "Its prompt and answer can reach %d tokens, which take %" PRIu64
-				 " MB, but the cache has %" PRIu64 " MB.",
-				 job->longest + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE), capacity / MEGABYTE);
-	return infer_hint(err, "Raise infer.kv_cache_size, or lower max_tokens.");
+	if (job->kv_bytes > kv_pool_usable(pool, pool->capacity))
+		return refuse_for_size(engine, job, err);
+	return scheduler_add(&engine->scheduler, job, err);
 }
 
 void
@@ -378,6 +414,28 @@ take_results(Engine *engine)
 	scheduler->counters.steps++;
 }
 
+static void
+fail_all_jobs(Engine *engine)
+{
+	Job *job;
+
+	while ((job = oldest_job(engine)) != NULL)
+	{
+		job->finished = true;
+		job->failure = engine->backend->failure;
+		scheduler_note_update(&engine->scheduler, job);
+		remove_job(engine, job);
+	}
+}
+
+bool
+engine_check_device(const Engine *engine, InferError *err)
+{
+	if (engine->backend->failure != NULL)
+		*err = *engine->backend->failure;
+	return engine->backend->failure == NULL;
+}
+
 bool
 engine_step(Engine *engine)
 {
@@ -395,7 +453,10 @@ engine_step(Engine *engine)
 	speculator_plan(engine->speculator, &engine->plan, budget);
 	fill_batch(engine);
 	run_batch(engine);
-	take_results(engine);
+	if (engine->backend->failure != NULL)
+		fail_all_jobs(engine);
+	else
+		take_results(engine);
 	note_step_time(engine, started);
 	return true;
 }

@@ -9,6 +9,7 @@
 #define INFER_ENGINE_H
 
 #include "engine/job/job.h"
+#include "model/device.h"
 
 #define ENGINE_MAX_WINDOW 4096
 
@@ -27,6 +28,9 @@ typedef struct EngineOptions
 	int step_tokens;		 /* 0: as many as keep a step short */
 	int draft_tokens;		 /* for each job in a step; 0: as many as pay */
 	const char *draft_model; /* its name or path, for whoever opens the files; empty for none */
+	const char *device;
+	int gpu_layers;			   /* or GPU_LAYERS_THAT_FIT */
+	void (*on_progress)(void); /* called now and then while a GPU is loaded, if set */
 } EngineOptions;
 
 extern const EngineOptions engine_defaults;
@@ -38,6 +42,7 @@ typedef struct EngineInfo
 	int context_length;
 	const char *isa;
 	int threads;
+	const Device *device;
 } EngineInfo;
 
 /* The Gguf must outlive the engine. */
@@ -61,6 +66,8 @@ extern void engine_cancel(Engine *engine, uint64_t id);
 
 /* Runs one batch, without allocating.  False if no job could run. */
 extern bool engine_step(Engine *engine);
+/* False once its GPU has failed.  Its jobs have then failed too, and it takes no more. */
+extern bool engine_check_device(const Engine *engine, InferError *err);
 /*
  * The next job that has changed, or NULL.  Collect them all after each step.  One that is
  * finished has left the engine, and is the caller's to free.

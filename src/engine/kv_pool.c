@@ -94,6 +94,8 @@ kv_pool_give(KvPool *pool, KvTier tier, int32_t page)
 	KvRegion *region = &pool->regions[tier];
 
 	region->free_pages[region->nspare++] = page;
+	if (pool->device != NULL)
+		pool->device->ops->forget_page(pool->device, tier, page);
 }
 
 void

@@ -7,7 +7,7 @@
 #ifndef INFER_KV_POOL_H
 #define INFER_KV_POOL_H
 
-#include "model/kv_layout.h"
+#include "model/backend.h"
 
 #define NO_PAGE (-1)
 
@@ -27,8 +27,16 @@ typedef struct KvPool
 	size_t mapped;
 	uint64_t capacity; /* the most that the limit can be */
 	uint64_t limit;
-	uint64_t held; /* bytes of the pages in use and the spare ones */
+	uint64_t held;	 /* bytes of the pages in use and the spare ones */
+	Backend *device; /* that keeps pages in memory of its own, or NULL */
 } KvPool;
+
+/* Of so many bytes, those that sequences may hold at once.  The rest can keep idle pages. */
+static inline uint64_t
+kv_pool_usable(const KvPool *pool, uint64_t bytes)
+{
+	return pool->device != NULL ? MIN_OF(bytes, pool->device->max_used_bytes) : bytes;
+}
 
 /* Sizes and maps the file, which should be a memfd.  The limit starts at the capacity. */
 extern bool kv_pool_open(KvPool *pool, const KvLayout *layout, int fd, uint64_t capacity,

@@ -82,7 +82,7 @@ prefix_tree_used_bytes(const PrefixTree *tree)
 uint64_t
 prefix_tree_room(const PrefixTree *tree)
 {
-	return tree->pool.limit - prefix_tree_used_bytes(tree);
+	return kv_pool_usable(&tree->pool, tree->pool.limit) - prefix_tree_used_bytes(tree);
 }
 
 static void

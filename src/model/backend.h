@@ -4,7 +4,8 @@
  *
  * A back end owns all activations, and the pass names only weights, so a device may queue the
  * operations and wait once, in pick().  Each row's result depends on that row's token and the
- * keys and values that it sees, never on other sequences.  No operation allocates or fails.
+ * keys and values that it sees, never on other sequences.  No operation allocates or fails,
+ * though a device as a whole can.
  */
 #ifndef INFER_BACKEND_H
 #define INFER_BACKEND_H
@@ -97,6 +98,8 @@ typedef struct BackendOps
 	/* The logits for one of the picks that have no state, counting only those, until pick(). */
 	const float *(*logits)(Backend *backend, int pick);
 	void (*copy_page)(Backend *backend, KvTier tier, int from, int to);
+	/* The page's contents will not be read again.  NULL unless it has pages of its own. */
+	void (*forget_page)(Backend *backend, KvTier tier, int page);
 	void (*free)(Backend *backend);
 } BackendOps;
 
@@ -105,7 +108,9 @@ struct Backend
 	const BackendOps *ops;
 	int max_rows; /* in one batch */
 	int max_picks;
-	Profile profile; /* stays zero if its operations are queued */
+	Profile profile;		   /* stays zero if its operations are queued */
+	uint64_t max_used_bytes;   /* of the pages that sequences hold at once, if it forgets pages */
+	const InferError *failure; /* set by pick() if the device has failed; its results are void */
 };
 
 /* Runs a batch through the model as far as the logits.  Its picks are filled in by pick(). */

@@ -32,6 +32,8 @@ typedef struct EngineKey
 	char kv_type[8];
 	int32 kv_recent_window;
 	int32 context_length; /* 0: the model's own */
+	int32 gpu_layers;	  /* -1: as many as fit */
+	int32 unused;
 } EngineKey;
 
 static inline bool

@@ -37,6 +37,15 @@ read_stats(const Model *model)
 	return found;
 }
 
+static char *
+describe_device(const WireSplit *split)
+{
+	if (split->gpu_layers <= 0)
+		return "cpu";
+	return psprintf("cuda:%d%s", split->gpu_number,
+					split->gpu_layers < split->nlayers ? "+cpu" : "");
+}
+
 static void
 put_stats_row(ReturnSetInfo *set, const Model *model)
 {
@@ -56,9 +65,12 @@ put_stats_row(ReturnSetInfo *set, const Model *model)
 		UInt64GetDatum(stats.pages_active),
 		UInt64GetDatum(stats.pages_cached),
 		UInt64GetDatum(stats.kv_held),
+		CStringGetTextDatum(describe_device(&stats.split)),
+		Int32GetDatum(stats.split.nlayers > 0 ? stats.split.gpu_layers : model->gpu_layers),
 	};
 	bool nulls[lengthof(values)] = {false, stats.pid == 0};
 
+	nulls[lengthof(values) - 1] = DatumGetInt32(values[lengthof(values) - 1]) < 0;
 	tuplestore_putvalues(set->setResult, set->setDesc, values, nulls);
 }
 

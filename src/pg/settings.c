@@ -11,6 +11,7 @@
 #include "pg/channel.h"
 #include "pg/jobs/board.h"
 #include "pg/settings.h"
+#include "wire/device_name.h"
 #include "wire/isa.h"
 
 #define SECONDS_PER_DAY 86400
@@ -42,6 +43,15 @@ check_model_directory(char **value, void **extra, GucSource source)
 	if (**value != '\0')
 		return true;
 	GUC_check_errdetail("The model directory cannot be empty.");
+	return false;
+}
+
+static bool
+check_device(char **value, void **extra, GucSource source)
+{
+	if (device_named(*value) != DEVICE_INVALID)
+		return true;
+	GUC_check_errhint(DEVICE_NAME_HINT);
 	return false;
 }
 
@@ -97,6 +107,9 @@ define_server_settings(void)
 	DefineCustomEnumVariable("infer.max_isa", "Sets the highest instruction set for engines.",
 							 "This never changes an answer.", &settings.max_isa, 0, isa_levels,
 							 PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomStringVariable("infer.device", "Sets where models run: auto, cpu, cuda or cuda:N.",
+							   "This never changes an answer.", &settings.device, "auto",
+							   PGC_SIGHUP, 0, check_device, NULL, NULL);
 	DefineCustomIntVariable("infer.idle_unload", "Sets the idle time before a model is unloaded.",
 							"0 keeps models loaded.", &settings.idle_unload_s, 900, 0, INT_MAX,
 							PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);

@@ -21,6 +21,7 @@ typedef struct Settings
 	int threads; /* 0: the engine chooses */
 	bool pin_threads;
 	int max_isa;
+	char *device;
 	int idle_unload_s;		/* 0: never */
 	int kv_idle_release_ms; /* 0: never */
 	int stall_timeout_s;

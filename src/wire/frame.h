@@ -11,6 +11,7 @@
  *								and STATUS after each step or other change; DRAFT_LOST at most
  *								once; it is sent SHARE
  *
+ * FAILED after READY means that its GPU is lost.
  * Jobs may be sent before READY.  An engine exits when its socket closes.
  */
 #ifndef INFER_FRAME_H
@@ -38,7 +39,7 @@ typedef enum WireFrameKind
 	WIRE_MORE,		/* further bytes of it */
 	WIRE_CANCEL,	/* no payload */
 	WIRE_SHARE,		/* WireShare */
-	WIRE_READY,		/* no payload */
+	WIRE_READY,		/* WireReady */
 	WIRE_STATUS,	/* WireStatus, then as many WireProgress as the payload holds */
 	WIRE_OUTPUT,	/* the next bytes of the result; request.h gives their form */
 	WIRE_DONE,		/* WireUsage */
@@ -69,6 +70,19 @@ typedef struct WireHello
 	uint32_t protocol;
 	char version[28]; /* INFER_VERSION */
 } WireHello;
+
+typedef struct WireSplit
+{
+	int32_t gpu_number;
+	int32_t gpu_layers; /* 0 if it runs on the CPU alone */
+	int32_t nlayers;
+} WireSplit;
+
+typedef struct WireReady
+{
+	WireSplit split;
+	InferError refusal; /* why it passed over a GPU; otherwise its message is empty */
+} WireReady;
 
 /* What an engine may use of the machine.  It runs no job until it has been sent one. */
 typedef struct WireShare

@@ -5,6 +5,7 @@
 BUILD = build/arm
 override CC = aarch64-linux-gnu-gcc
 override AR = aarch64-linux-gnu-ar
+override NVCC =
 PG_CONFIG ?= pg_config
 
 include engine.mk

@@ -57,7 +57,7 @@ sub answer
 }
 
 send_frame($engine, HELLO, pack('L a28', 1, $options{'--context-length'} == 1 ? '0.0' : '0.1'));
-send_frame($engine, READY, '');
+send_frame($engine, READY, "\0" x 1168);
 
 my (%requests, %sizes);
 while (sysread $socket, my $frame, 2 * PAYLOAD_BYTES)

@@ -14,6 +14,7 @@ rig_options(void)
 	EngineOptions options = engine_defaults;
 
 	options.threads = 1;
+	options.device = "cpu";
 	options.step_tokens = 128;
 	options.kv_cache_size = 64 << 20;
 	return options;

@@ -75,6 +75,36 @@ read_in(Engine *engine, const Gguf *gguf)
 	}
 }
 
+/* There is no engine to report on yet. */
+static void
+show_life(void)
+{
+	reply(&about_engine, WIRE_STATUS, &(WireStatus){0}, sizeof(WireStatus));
+}
+
+static void
+report_ready(const Engine *engine)
+{
+	const EngineInfo *info = engine_info(engine);
+	const Device *device = info->device;
+	WireReady ready = {{device->gpu_number, device->gpu_layers, info->model->nlayers},
+					   device->refusal};
+
+	reply(&about_engine, WIRE_READY, &ready, sizeof ready);
+}
+
+/* Ahead of the jobs' own failures, so that the worker treats them as it does after a crash. */
+static void
+exit_if_device_failed(const Engine *engine)
+{
+	InferError err;
+
+	if (engine_check_device(engine, &err))
+		return;
+	reply_failed(&about_engine, &err);
+	_exit(EXIT_FAILURE);
+}
+
 static bool
 load(Server *server, const EngineOptions *options, InferError *err)
 {
@@ -132,6 +162,7 @@ run_steps(Server *server)
 			patience = HEARTBEAT_SECONDS;
 		else
 			patience = fmax(engine_release_cold(engine), MIN_IDLE_SECONDS);
+		exit_if_device_failed(engine);
 		draft_file_check(engine);
 		report_changes(engine);
 	}
@@ -150,12 +181,13 @@ run(int argc, char **argv, InferError *err)
 	become_expendable();
 	reply(&about_engine, WIRE_HELLO, &hello, sizeof hello);
 	engine_options.kv_fd = WIRE_FD_KV;
+	engine_options.on_progress = show_life;
 	if (!options_parse(options, argc, argv, err) || !load(&server, &engine_options, err))
 	{
 		reply_failed(&about_engine, err);
 		exit(EXIT_FAILURE); /* the backends log it */
 	}
-	reply(&about_engine, WIRE_READY, NULL, 0);
+	report_ready(server.engine);
 	mailbox_init(&server.mailbox);
 	if (!intake_start(&server.intake, &server.mailbox, engine_info(server.engine), &server.gguf,
 					  err))

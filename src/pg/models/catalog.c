@@ -31,6 +31,7 @@ static const OwnColumn columns[] = {
 	COLUMN(chat_template, TEXTOID),
 	COLUMN(allowed_role, TEXTOID),
 	COLUMN(draft_model, TEXTOID),
+	COLUMN(gpu_layers, INT4OID),
 };
 
 static const OwnTable catalog = OWN_TABLE("infer_model_catalog", Model, columns);

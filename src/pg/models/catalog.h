@@ -32,6 +32,7 @@ typedef struct Model
 	char *chat_template;
 	char *allowed_role;
 	char *draft_model;
+	int32 gpu_layers; /* -1: as many as fit */
 
 	char *draft_file;		  /* that model's file: no column */
 	ItemPointerData location; /* invalid until it is stored */

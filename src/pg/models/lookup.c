@@ -159,6 +159,7 @@ model_engine_key(const Model *model, EngineKey *key)
 	if (strcmp(model->kv_type, "f16") != 0)
 		key->kv_recent_window = model->kv_recent_window;
 	key->context_length = model->context_length;
+	key->gpu_layers = model->gpu_layers;
 }
 
 Slice

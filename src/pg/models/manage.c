@@ -27,6 +27,7 @@
 #define DEFAULT_QUANTIZE "q8_0"
 #define DEFAULT_KV_TYPE "f16"
 #define DEFAULT_KV_WINDOW 128
+#define DEFAULT_GPU_LAYERS (-1)
 #define KV_WINDOW_STEP 32
 #define MAX_KV_WINDOW 4096
 
@@ -103,6 +104,12 @@ read_draft_model(const Option *option, const JsonbValue *value, void *whole)
 	model->draft_file = catalog_get(model->draft_model)->file;
 }
 
+static void
+read_gpu_layers(const Option *option, const JsonbValue *value, void *field)
+{
+	*(int32 *) field = value->type == jbvNull ? DEFAULT_GPU_LAYERS : option_integer(option, value);
+}
+
 static const Option model_options[] = {
 	{"context_length", read_context_length, offsetof(Model, context_length)},
 	{"kv_type", read_kv_type, offsetof(Model, kv_type)},
@@ -110,6 +117,7 @@ static const Option model_options[] = {
 	{"chat_template", read_template, offsetof(Model, chat_template)},
 	{"allowed_role", read_role, offsetof(Model, allowed_role)},
 	{"draft_model", read_draft_model, 0},
+	{"gpu_layers", read_gpu_layers, offsetof(Model, gpu_layers)},
 	{NULL},
 };
 
@@ -177,6 +185,7 @@ infer_add_model(PG_FUNCTION_ARGS)
 		.quantize = PG_ARGISNULL(2) ? DEFAULT_QUANTIZE : text_argument(fcinfo, 2, "quantize"),
 		.kv_type = DEFAULT_KV_TYPE,
 		.kv_recent_window = DEFAULT_KV_WINDOW,
+		.gpu_layers = DEFAULT_GPU_LAYERS,
 	};
 
 	/* Whatever can be refused is refused before the long work. */

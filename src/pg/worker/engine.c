@@ -19,6 +19,7 @@
 #include "pg/settings.h"
 #include "pg/worker/engine.h"
 #include "pg/worker/stats.h"
+#include "wire/device_name.h"
 
 /* Enough for a full window of read-ahead to arrive between two steps. */
 #define SOCKET_BUFFER_BYTES (2 << 20)
@@ -27,7 +28,7 @@ EngineSettings
 engine_current_settings(void)
 {
 	return (EngineSettings){settings_kv_cache_bytes(), settings.threads, settings.pin_threads,
-							settings.max_isa};
+							settings.max_isa, device_named(settings.device)};
 }
 
 static bool
@@ -85,6 +86,18 @@ open_draft(Engine *engine)
 	return -1;
 }
 
+/* A model that is left to choose keeps its first choice for that GPU.  Negative before then. */
+static int
+wanted_gpu_layers(const Engine *engine)
+{
+	WireSplit kept = stats_kept_split(&engine->key);
+
+	if (engine->key.gpu_layers < 0 && kept.gpu_layers > 0 &&
+		kept.gpu_number == Max(engine->settings.device, 0))
+		return kept.gpu_layers;
+	return engine->key.gpu_layers;
+}
+
 static bool
 run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError *err)
 {
@@ -92,6 +105,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 	char cache_size[24];
 	char context[16];
 	char window[16];
+	char gpu_layers[16];
 	const char *const argv[] = {
 		PROGRAM_NAME,
 		"serve",
@@ -111,6 +125,10 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 		window,
 		"--draft-model",
 		draft_fd >= 0 ? engine->key.draft_file : "",
+		"--device",
+		settings.device,
+		wanted_gpu_layers(engine) >= 0 ? "--gpu-layers" : NULL,
+		gpu_layers,
 		NULL,
 	};
 	const int fds[WIRE_FD_END] = {[WIRE_FD_SOCKET] = its_socket,
@@ -123,6 +141,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 	snprintf(cache_size, sizeof cache_size, UINT64_FORMAT, engine->settings.kv_cache_bytes);
 	snprintf(context, sizeof context, "%d", engine->key.context_length);
 	snprintf(window, sizeof window, "%d", engine->key.kv_recent_window);
+	snprintf(gpu_layers, sizeof gpu_layers, "%d", wanted_gpu_layers(engine));
 	return program_start(argv, &fds[WIRE_FD_SOCKET], end_fd - WIRE_FD_SOCKET, WIRE_FD_SOCKET,
 						 &engine->pid, err);
 }
@@ -268,7 +287,7 @@ is_well_formed(const WireFrame *frame, size_t size)
 	switch (header->kind)
 	{
 		case WIRE_READY:
-			return header->job == 0;
+			return header->job == 0 && header->len == sizeof(WireReady);
 		case WIRE_STATUS:
 			return header->job == 0 && header->len >= sizeof(WireStatus) &&
 				   (header->len - sizeof(WireStatus)) % sizeof(WireProgress) == 0;
@@ -312,6 +331,32 @@ take_load_failure(Engine *engine, const WireFrame *frame)
 }
 
 static void
+take_ready(Engine *engine, const WireReady *ready)
+{
+	char *cause;
+
+	engine->state = ENGINE_READY;
+	engine->uses_gpu = ready->split.gpu_layers > 0;
+	stats_note_split(engine->stats, &ready->split);
+	if (ready->refusal.message[0] == '\0')
+		return;
+	cause = error_summary(&ready->refusal);
+	ereport(LOG, (errmsg("infer: model file \"%s\" runs on the CPU: %s", engine->key.file, cause)));
+	pfree(cause);
+}
+
+static void
+take_device_failure(Engine *engine, const InferError *err)
+{
+	char *cause = error_summary(err);
+	char *fault = psprintf("lost its GPU: %s", cause);
+
+	engine_lose(engine, fault);
+	pfree(fault);
+	pfree(cause);
+}
+
+static void
 take_status(Engine *engine, const WireStatus *status)
 {
 	stats_update(engine->stats, engine->pid, &engine->status, status);
@@ -351,7 +396,10 @@ engine_receive(Engine *engine, WireFrame *frame)
 		else if (!is_well_formed(frame, size))
 			engine_lose(engine, "sent a malformed message");
 		else if (frame->header.kind == WIRE_READY)
-			engine->state = ENGINE_READY;
+			take_ready(engine, (const WireReady *) frame->payload);
+		else if (frame->header.kind == WIRE_FAILED && frame->header.job == 0 &&
+				 engine->state == ENGINE_READY)
+			take_device_failure(engine, (const InferError *) frame->payload);
 		else if (frame->header.kind == WIRE_FAILED && frame->header.job == 0)
 			take_load_failure(engine, frame);
 		else if (frame->header.kind == WIRE_DRAFT_LOST)

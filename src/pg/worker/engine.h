@@ -27,7 +27,8 @@ typedef struct EngineSettings
 	uint64 kv_cache_bytes;
 	int16 threads;
 	int16 pin_threads;
-	int max_isa;
+	int16 max_isa;
+	int16 device; /* as device_named() gives it */
 } EngineSettings;
 
 typedef struct Engine
@@ -53,8 +54,9 @@ typedef struct Engine
 	WireShare share;	/* the last one sent; all 0 before the first */
 	uint64 kv_reserved; /* the most that it may hold */
 
-	bool full;		   /* a send would have blocked in this turn of the main loop */
-	bool retiring;	   /* gets no new job, and stops after its last */
+	bool full;	   /* a send would have blocked in this turn of the main loop */
+	bool retiring; /* gets no new job, and stops after its last */
+	bool uses_gpu;
 	bool kv_confirmed; /* it has put its share in force */
 
 	InferError failure; /* what its jobs are told, once it is dying */

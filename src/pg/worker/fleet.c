@@ -92,6 +92,31 @@ make_room(InferError *err)
 	return PLACE_FAILED;
 }
 
+/*
+ * A new engine fits its layers to the GPU memory that is free.  So it waits for the engines that
+ * are on their way out and have no job, and for the last jobs of the one that it replaces.  It does
+ * not wait for one that a driver keeps from dying.
+ */
+static bool
+gpu_is_being_freed(const EngineKey *key)
+{
+	bool freeing = false;
+
+	for_each_engine (engine)
+	{
+		if (engine->state == ENGINE_UNUSED || !engine->uses_gpu)
+			continue;
+		if (engine_is_alive(engine) && !engine_is_busy(engine) &&
+			(engine->retiring || engine->stats->is_orphan))
+			engine_stop(engine);
+		if (engine->state == ENGINE_DYING)
+			freeing |= clock_seconds() - engine->killed_at < EXIT_GRACE_MS / 1000.0;
+		else
+			freeing |= engine->retiring && engine_key_equal(&engine->key, key);
+	}
+	return freeing;
+}
+
 Placement
 fleet_place(const EngineKey *key, Engine **placed, InferError *err)
 {
@@ -104,6 +129,8 @@ fleet_place(const EngineKey *key, Engine **placed, InferError *err)
 	}
 	if ((*placed = find_running(key)) != NULL)
 		return PLACED;
+	if (gpu_is_being_freed(key))
+		return PLACE_LATER;
 	for_each_engine (engine)
 	{
 		if (engine->state != ENGINE_UNUSED)

@@ -40,7 +40,8 @@ pause_briefly(void)
 #if defined(__x86_64__)
 	__builtin_ia32_pause();
 #elif defined(__aarch64__)
-	__asm__ volatile("yield");
+	/* "yield" takes no time on a core that has one thread, and so would spare nothing. */
+	__asm__ volatile("isb");
 #endif
 }
 

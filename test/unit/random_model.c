@@ -14,6 +14,7 @@
 #define LAYERS 2
 #define TOKEN_NORMAL 1
 #define TOKEN_CONTROL 3
+#define TOKEN_PADDING 5
 
 const RandomModel small_model = {TENSOR_Q8_0, TENSOR_Q8_0, 64, 96, 4, 2, 24, .biases = true};
 
@@ -139,10 +140,11 @@ add_tensors(Builder *builder)
 	const RandomModel *shape = builder->shape;
 	int query_width = shape->nheads * shape->head_size;
 	int kv_width = shape->nkv_heads * shape->head_size;
+	int ntokens = RANDOM_VOCABULARY + shape->nextra_tokens;
 
-	add_tensor(builder, "token_embd.weight", shape->type, shape->width, RANDOM_VOCABULARY);
+	add_tensor(builder, "token_embd.weight", shape->type, shape->width, ntokens);
 	add_tensor(builder, "output_norm.weight", TENSOR_F32, shape->width, 0);
-	add_tensor(builder, "output.weight", shape->head_type, shape->width, RANDOM_VOCABULARY);
+	add_tensor(builder, "output.weight", shape->head_type, shape->width, ntokens);
 	if (shape->extra_tensor != NULL)
 		add_tensor(builder, shape->extra_tensor, TENSOR_F32, shape->width, 0);
 	for (int layer = 0; layer < LAYERS; layer++)
@@ -187,23 +189,30 @@ spell_byte(int byte, int *nunprintable, char out[2])
 }
 
 static void
-add_vocabulary(GgufWriter *writer, const char *spare_token)
+add_vocabulary(GgufWriter *writer, const RandomModel *shape)
 {
-	Slice tokens[RANDOM_VOCABULARY] = {[RANDOM_END_TOKEN] = slice_of("<|end|>"),
-									   slice_of("<|turn|>"),
-									   slice_of(spare_token != NULL ? spare_token : "<|spare|>")};
-	int32_t types[RANDOM_VOCABULARY];
+	Slice tokens[RANDOM_VOCABULARY + RANDOM_MOST_EXTRA_TOKENS] = {
+		[RANDOM_END_TOKEN] = slice_of("<|end|>"),
+		slice_of("<|turn|>"),
+		slice_of(shape->spare_token != NULL ? shape->spare_token : "<|spare|>")};
+	int32_t types[COUNT_OF(tokens)];
+	int count = RANDOM_VOCABULARY + shape->nextra_tokens;
 	char spellings[256][2];
 	int nunprintable = 0;
 
 	for (int i = 0; i < RANDOM_VOCABULARY; i++)
 		types[i] = i < 256 ? TOKEN_NORMAL : TOKEN_CONTROL;
+	for (int i = RANDOM_VOCABULARY; i < count; i++)
+	{
+		tokens[i] = slice_of("[PAD]");
+		types[i] = shape->extra_tokens_are_text ? TOKEN_NORMAL : TOKEN_PADDING;
+	}
 	for (int byte = 0; byte < 256; byte++)
 		tokens[byte] = spell_byte(byte, &nunprintable, spellings[byte]);
 	gguf_put_string(writer, "tokenizer.ggml.model", slice_of("gpt2"));
 	gguf_put_string(writer, "tokenizer.ggml.pre", slice_of("gpt-2"));
-	gguf_put_array(writer, "tokenizer.ggml.tokens", GGUF_STRING, tokens, RANDOM_VOCABULARY);
-	gguf_put_array(writer, "tokenizer.ggml.token_type", GGUF_INT32, types, RANDOM_VOCABULARY);
+	gguf_put_array(writer, "tokenizer.ggml.tokens", GGUF_STRING, tokens, count);
+	gguf_put_array(writer, "tokenizer.ggml.token_type", GGUF_INT32, types, count);
 	gguf_put_array(writer, "tokenizer.ggml.merges", GGUF_STRING, &(Slice){"a b", 3}, 1);
 	gguf_put_uint32(writer, "tokenizer.ggml.eos_token_id", RANDOM_END_TOKEN);
 	gguf_put_string(writer, "tokenizer.chat_template", slice_of(RANDOM_TEMPLATE));
@@ -218,7 +227,7 @@ open_random_model(const RandomModel *shape, Gguf *gguf)
 	InferError err;
 
 	add_shape(&builder.writer, shape);
-	add_vocabulary(&builder.writer, shape->spare_token);
+	add_vocabulary(&builder.writer, shape);
 	add_tensors(&builder);
 	assert_true(gguf_writer_finish(&builder.writer, &file, &err));
 	assert_true(buffer_append(&file, builder.data.data, builder.data.len, &err));

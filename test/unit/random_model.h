@@ -9,6 +9,7 @@
 #include "test/unit/support.h"
 
 #define RANDOM_VOCABULARY 259 /* the bytes, in order, and three control tokens */
+#define RANDOM_MOST_EXTRA_TOKENS 4000
 #define RANDOM_END_TOKEN 256
 #define RANDOM_CONTEXT 400
 #define RANDOM_TEMPLATE \
@@ -27,6 +28,8 @@ typedef struct RandomModel
 	bool biases;
 	int blur;				 /* bits to clear in each weight of a Q8_0 matrix */
 	const char *spare_token; /* in place of the last one */
+	int nextra_tokens;		 /* after that one; padding, unless: */
+	bool extra_tokens_are_text;
 	/* These make faulty files. */
 	const char *architecture; /* in place of llama */
 	const char *extra_tensor;

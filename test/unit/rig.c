@@ -33,12 +33,18 @@ start_engine(Rig *rig, const EngineOptions *options)
 }
 
 Rig *
-rig_open(const EngineOptions *options)
+rig_open_shape(const RandomModel *shape, const EngineOptions *options)
 {
 	Rig *rig = test_calloc(1, sizeof(Rig));
 
-	open_random_model(&small_model, &rig->gguf);
+	open_random_model(shape, &rig->gguf);
 	return start_engine(rig, options);
+}
+
+Rig *
+rig_open(const EngineOptions *options)
+{
+	return rig_open_shape(&small_model, options);
 }
 
 Rig *

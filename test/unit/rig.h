@@ -35,6 +35,7 @@ typedef struct Rig
 /* One thread, and a fixed budget so that steps do not depend on the clock. */
 extern EngineOptions rig_options(void);
 extern Rig *rig_open(const EngineOptions *options);
+extern Rig *rig_open_shape(const RandomModel *shape, const EngineOptions *options);
 /* On a model of family_model.h instead. */
 extern Rig *rig_open_family(const char *family, const EngineOptions *options);
 /* The small model with rounder weights: it agrees with the real one often, but not always. */

@@ -246,6 +246,65 @@ another_vocabulary_is_refused(void **state)
 	close_pair(pair);
 }
 
+/* Two models whose vocabularies go on for so many tokens more. */
+static Pair
+open_uneven_pair(int target_extra, int draft_extra, bool are_text)
+{
+	EngineOptions options = rig_options();
+	RandomModel shape = small_model;
+	Pair pair;
+
+	shape.extra_tokens_are_text = are_text;
+	shape.nextra_tokens = target_extra;
+	pair.plain = rig_open_shape(&shape, &options);
+	options.draft_tokens = 4;
+	pair.guessing = rig_open_shape(&shape, &options);
+	shape.nextra_tokens = draft_extra;
+	open_random_model(&shape, &pair.guessing->draft);
+	return pair;
+}
+
+/* The longer of these models picks padding most of the time, which the other has no row for. */
+static void
+padding_may_differ(void **state)
+{
+	static const int extras[][2] = {{RANDOM_MOST_EXTRA_TOKENS, 0}, {0, RANDOM_MOST_EXTRA_TOKENS}};
+	WireRequest requests[] = {rig_request((Slice){0}, 80),
+							  constrained(WIRE_REGEX, "[a-c]{60}", WIRE_CLOSE)};
+	InferError err;
+
+	for (size_t i = 0; i < COUNT_OF(extras); i++)
+	{
+		Pair pair = open_uneven_pair(extras[i][0], extras[i][1], false);
+
+		assert_true(engine_add_draft_model(pair.guessing->engine, &pair.guessing->draft, &err));
+		for (WireRequest *request = requests; request < requests + COUNT_OF(requests); request++)
+		{
+			request->fields[WIRE_INPUT] = slice_of("pad");
+			request->params.sampling.repeat_penalty = 1.1f;
+			expect_same(pair, *request);
+		}
+		assert_true(counters_of(pair.guessing).accepted_tokens > 0);
+		assert_true(engine_check_draft_model(pair.guessing->engine, &err));
+		close_pair(pair);
+	}
+}
+
+static void
+further_tokens_of_text_are_refused(void **state)
+{
+	for (int extra = 0; extra < 2; extra++)
+	{
+		Pair pair = open_uneven_pair(extra, 1 - extra, true);
+		InferError err;
+
+		assert_false(engine_add_draft_model(pair.guessing->engine, &pair.guessing->draft, &err));
+		expect_error(&err, INFER_ERR_INVALID_ARGUMENT,
+					 extra > 0 ? "259 tokens, not 260" : "260 tokens, not 259");
+		close_pair(pair);
+	}
+}
+
 static void
 a_damaged_draft_model_fails_no_job(void **state)
 {
@@ -314,6 +373,8 @@ main(void)
 		cmocka_unit_test(the_cache_holds_what_was_written),
 		cmocka_unit_test(a_twin_is_always_right),
 		cmocka_unit_test(another_vocabulary_is_refused),
+		cmocka_unit_test(padding_may_differ),
+		cmocka_unit_test(further_tokens_of_text_are_refused),
 		cmocka_unit_test(a_damaged_draft_model_fails_no_job),
 		cmocka_unit_test(its_pages_count_and_go_back),
 		cmocka_unit_test(any_allocation_may_fail),

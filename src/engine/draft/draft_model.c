@@ -13,50 +13,17 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "engine/draft/common_tokens.h"
 #include "kernels/portable_math.h"
 #include "model/cpu/cpu.h"
 
 #define MOST_CACHE_PART 0.25
-#define TOKENS_KEY "tokenizer.ggml.tokens"
 
-static bool
-refuse_vocabulary(InferError *err)
-{
-	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "the draft model has another vocabulary");
-	return infer_hint(err, "Use a smaller model of the same family.");
-}
-
-static const GgufValue *
-find_tokens(const Gguf *gguf, InferError *err)
-{
-	const GgufValue *tokens = gguf_find(gguf, TOKENS_KEY);
-
-	if (tokens != NULL && tokens->is_array && tokens->type == GGUF_STRING)
-		return tokens;
-	(void) gguf_corrupt(err, "It has no list of tokens.");
-	return NULL;
-}
-
-static bool
-check_tokens(const GgufValue *wanted, const GgufValue *found, InferError *err)
-{
-	const char *next_wanted = wanted->items;
-	const char *next_found = found->items;
-
-	if (found->count != wanted->count)
-		return refuse_vocabulary(err) ||
-			   infer_detail(err, "It has %zu tokens, not %zu.", found->count, wanted->count);
-	for (size_t i = 0; i < wanted->count; i++)
-		if (!slice_equal(gguf_next_string(&next_wanted), gguf_next_string(&next_found)))
-			return refuse_vocabulary(err) || infer_detail(err, "Its token %zu differs.", i);
-	return true;
-}
-
+/* It is cut down to the tokens that both models have, so it never guesses another. */
 static bool
 load_checked(Model *model, const Gguf *target, const Gguf *gguf, InferError *err)
 {
-	const GgufValue *wanted;
-	const GgufValue *found;
+	int ncommon;
 
 	if (!model_load(model, gguf, err))
 		return false;
@@ -65,12 +32,10 @@ load_checked(Model *model, const Gguf *target, const Gguf *gguf, InferError *err
 		infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "an embedding model cannot draft");
 		return infer_hint(err, "Use a smaller model that generates text.");
 	}
-	if ((wanted = find_tokens(target, err)) == NULL || (found = find_tokens(gguf, err)) == NULL ||
-		!check_tokens(wanted, found, err))
+	if (!common_tokens_count(target, gguf, model->config.vocabulary, &ncommon, err))
 		return false;
-	return found->count == (size_t) model->config.vocabulary ||
-		   gguf_corrupt(err, "It has %zu tokens, but embeddings for %d.", found->count,
-						model->config.vocabulary);
+	model->config.vocabulary = model->head.rows = ncommon;
+	return true;
 }
 
 bool
@@ -216,6 +181,7 @@ draft_model_answer(DraftModel *model, Question *const *questions, int count)
 {
 	Backend *backend = model->cache.backend;
 
+	common_tokens_confine(&model->batch, model->model.config.vocabulary);
 	model_forward(&model->model, backend, &model->batch);
 	for (int i = 0; i < count; i++)
 		if (questions[i]->pick >= 0)

@@ -31,7 +31,7 @@ sub measure
 my $echo = q{repeat('The old mill stands by the river. ', 2) || 'The old mill stands by the sea. The'};
 my $calls = qq{
 	SELECT infer_generate($echo, max_tokens => 16, options => '{"raw": true}');
-	SELECT string_agg(piece, '' ORDER BY n) FROM infer_stream($echo, max_tokens => 16, seed => 3,
+	SELECT string_agg(piece, '|' ORDER BY n) FROM infer_stream($echo, max_tokens => 16, seed => 3,
 		temperature => 0.7, options => '{"raw": true, "presence_penalty": 0.2, "stop": ["hill"]}');
 	SELECT infer_generate($echo, max_tokens => 20,
 		options => '{"raw": true, "regex": "( [a-z]+){6}!", "on_length": "close"}')};

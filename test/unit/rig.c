@@ -134,6 +134,7 @@ rig_step(Rig *rig)
 		{
 			assert_true(outcome->nbytes + bytes.len <= sizeof outcome->bytes);
 			memcpy(outcome->bytes + outcome->nbytes, bytes.data, bytes.len);
+			outcome->cuts = outcome->cuts * 1000003 + bytes.len;
 		}
 		if (job->failure != NULL)
 			outcome->failure = *job->failure;

@@ -20,6 +20,7 @@ typedef struct Outcome
 	Token output[RANDOM_CONTEXT];
 	char bytes[RANDOM_CONTEXT * 16]; /* that were sent */
 	size_t nbytes;
+	uint64_t cuts;		/* a hash of the lengths of the pieces that they were sent in */
 	InferError failure; /* whose message is empty if there was none */
 } Outcome;
 

@@ -182,6 +182,8 @@ compare_with_alone(const Crowd *crowd, const Rig *together, Rig *alone)
 		expected = rig_run(alone, id, &request);
 		assert_memory_equal(got->output, expected->output, sizeof got->output);
 		assert_memory_equal(got->bytes, expected->bytes, sizeof got->bytes);
+		if ((request.params.flags & WIRE_STREAM) != 0)
+			assert_int_equal(got->cuts, expected->cuts);
 	}
 }
 

@@ -59,6 +59,8 @@ expect_same(Pair pair, WireRequest request)
 	got = rig_run(pair.guessing, 0, &request);
 	assert_memory_equal(got->output, expected->output, sizeof got->output);
 	assert_memory_equal(got->bytes, expected->bytes, sizeof got->bytes);
+	if ((request.params.flags & WIRE_STREAM) != 0)
+		assert_int_equal(got->cuts, expected->cuts);
 	assert_int_equal(got->usage.finish, expected->usage.finish);
 	assert_int_equal(got->usage.output_tokens, expected->usage.output_tokens);
 	assert_string_equal(got->failure.detail, expected->failure.detail);
@@ -141,6 +143,7 @@ stop_strings_end_a_draft(void **state)
 	int nstopped = 0;
 
 	request.fields[WIRE_INPUT] = slice_of("stop");
+	request.params.flags |= WIRE_STREAM;
 	for (char stop[2] = "!"; stop[0] < '~'; stop[0]++)
 	{
 		request.fields[WIRE_STOP] = (Slice){stop, 2};
@@ -154,14 +157,14 @@ stop_strings_end_a_draft(void **state)
 static void
 schemas_and_patterns(void **state)
 {
-	WireRequest penalized = constrained(WIRE_SCHEMA, PEOPLE, WIRE_CLOSE);
+	WireRequest penalized = constrained(WIRE_SCHEMA, PEOPLE, WIRE_CLOSE | WIRE_STREAM);
 
 	penalized.params.sampling.frequency_penalty = 0.5f;
 	check_request(penalized);
 	check_request(constrained(WIRE_SCHEMA, PEOPLE, 0));
 	check_request(constrained(WIRE_SCHEMA, DISTINCT, WIRE_CLOSE));
 	check_request(constrained(WIRE_SCHEMA, "{\"enum\": [\"ab\", \"ac\", 1]}", WIRE_ITEMS));
-	check_request(constrained(WIRE_REGEX, "([ab]{3}-[0-2]; ){9,}", WIRE_CLOSE));
+	check_request(constrained(WIRE_REGEX, "([ab]{3}-[0-2]; ){9,}", WIRE_CLOSE | WIRE_STREAM));
 }
 
 static void
@@ -173,6 +176,7 @@ thoughts(void **state)
 	for (size_t i = 0; i < COUNT_OF(requests); i++)
 	{
 		requests[i].params.flags &= ~WIRE_RAW;
+		requests[i].params.flags |= WIRE_STREAM;
 		requests[i].params.thought_tokens = 50;
 		requests[i].fields[WIRE_TEMPLATE] = slice_of(MAY_THINK);
 		check_request(requests[i]);

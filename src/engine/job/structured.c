@@ -87,6 +87,7 @@ advance_to_choice(Job *job)
 
 	for (int i = 0; i < nforced && !job->finished; i++)
 		commit(self, forced[i]);
+	writer_end_piece(&self->writer, job->usage.output_tokens);
 	if (job->finished)
 		return;
 	if (matcher_must_end(self->matcher))
@@ -181,19 +182,29 @@ next_item(Structured *self)
 }
 
 /* One step can force more text than the answer holds, so it is spelled only as it is taken. */
+static void
+spell_piece(Structured *self)
+{
+	const Job *job = &self->writer.job;
+	const Token *output = job->sequence.tokens + job->usage.prompt_tokens;
+	int end = (int) writer_piece_end(&self->writer, self->nspelled, job->usage.output_tokens);
+
+	while (self->nspelled < end && self->writer.answer.ready < JOB_OUTPUT_BATCH)
+		writer_spell(&self->writer, output[self->nspelled++]);
+}
+
 static Slice
 next_output(Job *job)
 {
 	Structured *self = (Structured *) job;
-	const Token *output = job->sequence.tokens + job->usage.prompt_tokens;
 
 	if ((job->params.flags & WIRE_ITEMS) != 0)
 		return next_item(self);
 	writer_forget_taken(&self->writer);
 	self->nspelled = MAX_OF(self->nspelled, self->writer.nthought);
-	while (self->nspelled < job->usage.output_tokens &&
-		   self->writer.answer.ready < JOB_OUTPUT_BATCH)
-		writer_spell(&self->writer, output[self->nspelled++]);
+	do
+		spell_piece(self);
+	while (self->writer.answer.ready == 0 && self->nspelled < job->usage.output_tokens);
 	return writer_take_text(&self->writer);
 }
 

@@ -185,3 +185,20 @@ writer_take_text(Writer *writer)
 	writer->answer_taken = due && answer->ready > 0;
 	return (Slice){answer->text, due ? answer->ready : 0};
 }
+
+void
+writer_end_piece(Writer *writer, size_t place)
+{
+	if ((writer->job.params.flags & WIRE_STREAM) != 0 && writer->npiece_ends < WRITER_MAX_PIECES)
+		writer->piece_ends[writer->npiece_ends++] = place;
+}
+
+size_t
+writer_piece_end(Writer *writer, size_t from, size_t limit)
+{
+	for (int i = 0; i < writer->npiece_ends; i++)
+		if (writer->piece_ends[i] > from)
+			return MIN_OF(writer->piece_ends[i], limit);
+	writer->npiece_ends = 0;
+	return limit;
+}

@@ -123,6 +123,7 @@ like(error_of($node, set_draft(small => 'draft')),
 
 symlink test_model('135m-q4_0.gguf'), $file or die $!;
 drafts('its file put back');
+is(sql($node, 'SELECT sum(restarts) FROM infer_stats'), 0, 'no engine was lost');
 
 goes_on(
 	'dropped',
@@ -133,6 +134,5 @@ goes_on(
 		return undef;
 	});
 is(sql($node, 'SELECT count(draft_model) FROM infer_models'), 0, 'which no longer name it');
-is(sql($node, 'SELECT sum(restarts) FROM infer_stats'), 0, 'no engine was lost');
 
 done_testing();

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sys/mman.h>
 
+#include "engine/draft/common_tokens.h"
 #include "engine/job/kinds.h"
 #include "test/unit/rig.h"
 
@@ -294,6 +295,31 @@ padding_may_differ(void **state)
 	}
 }
 
+/* Each would be an index past the end of a table, and no answer would show it. */
+static void
+a_draft_model_is_spared_tokens_that_it_lacks(void **state)
+{
+	static const SeenToken seen[] = {{3, 0}, {9, 1}, {10, 1}, {4, 1}, {12, 1}};
+	static const int32_t banned[] = {9, 11};
+	static Batch batch = {
+		.nrows = 3,
+		.npicks = 2,
+		.rows = {{.token = 9}, {.token = 10}, {.token = 2}},
+		.picks = {{.seen = seen, .nseen = 2, .banned = banned, .nbanned = 2},
+				  {.seen = seen, .nseen = 5, .banned = banned, .nbanned = 1}},
+	};
+
+	common_tokens_confine(&batch, 10);
+	assert_int_equal(batch.rows[0].token, 9);
+	assert_in_range(batch.rows[1].token, 0, 9);
+	assert_int_equal(batch.rows[2].token, 2);
+	for (int i = 0; i < batch.npicks; i++)
+	{
+		assert_int_equal(batch.picks[i].nseen, 2);
+		assert_int_equal(batch.picks[i].nbanned, 1);
+	}
+}
+
 static void
 further_tokens_of_text_are_refused(void **state)
 {
@@ -378,6 +404,7 @@ main(void)
 		cmocka_unit_test(a_twin_is_always_right),
 		cmocka_unit_test(another_vocabulary_is_refused),
 		cmocka_unit_test(padding_may_differ),
+		cmocka_unit_test(a_draft_model_is_spared_tokens_that_it_lacks),
 		cmocka_unit_test(further_tokens_of_text_are_refused),
 		cmocka_unit_test(a_damaged_draft_model_fails_no_job),
 		cmocka_unit_test(its_pages_count_and_go_back),

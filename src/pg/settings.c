@@ -19,13 +19,9 @@
 Settings settings;
 
 /* Each value is its own position. */
-#define ISA_VALUE(name) , ISA_##name
-#define ISA_ENTRY(name) \
-	, \
-	{ \
-#name, ISA_##name, false \
-	}
 /* clang-format off */
+#define ISA_VALUE(name) , ISA_##name
+#define ISA_ENTRY(name) , {#name, ISA_##name, false}
 enum { ISA_AUTO FOR_EACH_ISA(ISA_VALUE) };
 static const struct config_enum_entry isa_levels[] = {
 	{"auto", ISA_AUTO, false} FOR_EACH_ISA(ISA_ENTRY), {NULL}};

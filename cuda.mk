@@ -23,7 +23,7 @@ $(CUDA_IMAGE): kernels/cuda/kernels.cu cuda.mk
 -include $(CUDA_IMAGE).d
 
 $(BUILD)/src/model/cuda/image.o: $(if $(NVCC),$(CUDA_IMAGE) $(BUILD)/nvcc.on,$(BUILD)/nvcc.off)
-$(BUILD)/src/model/cuda/image.o: ENGINE_CPPFLAGS += $(if $(NVCC),-DCUDA_IMAGE=$(CUDA_IMAGE))
+$(BUILD)/src/model/cuda/image.o: ENGINE_CPPFLAGS += $(if $(NVCC),-DHAS_CUDA_IMAGE) -Wa,-I$(CUDA_BUILD)
 $(BUILD)/nvcc.on $(BUILD)/nvcc.off:
 	@mkdir -p $(@D) && rm -f $(BUILD)/nvcc.o* && touch $@
 

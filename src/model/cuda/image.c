@@ -1,18 +1,17 @@
 /*
  * image.c
- *		Embeds the file that CUDA_IMAGE names.
+ *		Embeds the kernels, whose folder the build gives to the assembler.
  */
 #include "model/cuda/image.h"
 
 #include <stddef.h>
 
-#define QUOTED(path) "\"" #path "\""
-#define INCLUDE_FILE(path) ".incbin " QUOTED(path) "\n"
-
-#ifdef CUDA_IMAGE
+#ifdef HAS_CUDA_IMAGE
 __asm__(".pushsection .rodata\n"
 		".balign 16\n"
-		"embedded_kernels:\n" INCLUDE_FILE(CUDA_IMAGE) ".popsection");
+		"embedded_kernels:\n"
+		".incbin \"kernels.fatbin\"\n"
+		".popsection");
 extern const char embedded_kernels[] __attribute__((visibility("hidden")));
 #else
 static const char *const embedded_kernels = NULL;

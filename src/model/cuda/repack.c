@@ -3,7 +3,7 @@
  *		Turns rows of stored weights into the form that the CUDA kernels read.
  *
  * A file's blocks are aligned to as little as 2 bytes, and spread a group's bits over 128.  The
- * form of kernels/cuda/interface.h is at most 5% larger, and one kernel reads all types in it.
+ * form of kernels/cuda/interface.h is at most 8% larger, and one kernel reads all types in it.
  */
 #include "model/cuda/repack.h"
 

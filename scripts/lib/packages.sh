@@ -2,7 +2,7 @@
 # Installs the Debian and Python packages that a task lacks, and no others.
 
 BUILD_PACKAGES=(gcc make libc6-dev pkg-config ca-certificates libpcre2-dev libutf8proc-dev
-	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libhwloc-dev libkrb5-dev)
+	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libhwloc-dev libseccomp-dev libkrb5-dev)
 # nvcc preprocesses with gcc's C++ front end.
 ! command -v nvcc >/dev/null || BUILD_PACKAGES+=(g++)
 TEST_PACKAGES=(curl perl libcmocka-dev libsimde-dev libipc-run-perl)

@@ -48,27 +48,67 @@ common_length(const Node *node, const Token *tokens, int ntokens)
 	return common;
 }
 
-/* Two children can hold the same tokens.  The one that still has its F16 copy is worth more. */
-Continuation
-prefix_tree_continue(PrefixTree *tree, Node *parent, uint64_t scope, const Token *tokens,
-					 int ntokens)
+/* A sequence can resume inside a window only as far as that window's F16 pages are still held. */
+static bool
+can_resume(const KvLayout *layout, const Node *last, int length)
 {
-	Continuation best = {0};
+	for (int page = (length - 1) / PAGE_TOKENS; page >= kv_first_recent_page(layout, length);
+		 page--, last = last->parent)
+		if (last->tiers[KV_RECENT].page == NO_PAGE)
+			return false;
+	return true;
+}
 
-	LIST_EACH (Node, child, &children_of(tree, parent)->list, sibling)
+/* The node's page begins at token "first" and has so many in common.  True if all are computed. */
+static bool
+note_match(Prefix *match, const KvLayout *layout, Node *node, int first, int common)
+{
+	int end = first + MIN_OF(common, node->ncomputed);
+
+	if (common > node->ncomputed)
+		match->promised = MAX_OF(match->promised, first + common);
+	if (end == first)
+		return false;
+	match->computed = MAX_OF(match->computed, end);
+	if (end > match->resumable && can_resume(layout, node, end))
 	{
-		int common = child->scope == scope ? common_length(child, tokens, ntokens) : 0;
-		int computed = MIN_OF(common, child->ncomputed);
-		bool has_recent = child->tiers[KV_RECENT].page != NO_PAGE;
-
-		best.promised = MAX_OF(best.promised, common);
-		if (computed > best.computed || (computed > 0 && computed == best.computed && has_recent))
-		{
-			best.node = child;
-			best.computed = computed;
-		}
+		match->resumable = end;
+		match->last = node;
 	}
-	return best;
+	return end == first + PAGE_TOKENS;
+}
+
+/* Walks every path that matches, depth first. */
+Prefix
+prefix_tree_match(PrefixTree *tree, const KvLayout *layout, uint64_t scope, const Token *tokens,
+				  int ntokens)
+{
+	Prefix match = {0};
+	Node *parent = NULL;
+	int first = 0;
+
+	for (Link *link = tree->roots.list.next; link != &tree->roots.list;)
+	{
+		Node *node = LIST_AT(&children_of(tree, parent)->list, link, Node, sibling);
+
+		if (node == NULL)
+		{
+			link = parent->sibling.next;
+			parent = parent->parent;
+			first -= PAGE_TOKENS;
+		}
+		else if (node->scope == scope &&
+				 note_match(&match, layout, node, first,
+							common_length(node, tokens + first, ntokens - first)))
+		{
+			link = node->children.list.next;
+			parent = node;
+			first += PAGE_TOKENS;
+		}
+		else
+			link = link->next;
+	}
+	return match;
 }
 
 uint64_t

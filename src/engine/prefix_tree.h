@@ -7,6 +7,9 @@
  * their prefix, until their memory is needed.  A sequence lets go of its path from the leaf up,
  * so the least recently used node is always a leaf.
  *
+ * Two children can hold the same tokens, since a sequence that must compute any part of a page
+ *again gets a page of its own.  So more than one path can match.
+ *
  * The rows of a scan all part from their common prefix in one page.  So a node keeps only so many
  * idle children: that bounds each search, and what a scan can push out of the cache.
  */
@@ -57,21 +60,21 @@ typedef struct PrefixTree
 	int nidle[KV_TIERS];
 } PrefixTree;
 
-/* The child that best continues some tokens, and how many of them it has. */
-typedef struct Continuation
+/* How many of some tokens the tree has, counted from the start of their sequence. */
+typedef struct Prefix
 {
-	Node *node;
 	int computed;
-	int promised; /* by any child, counting tokens that are still to be computed */
-} Continuation;
+	int resumable; /* without a recent page that is gone */
+	Node *last;	   /* of the path that has those, or NULL */
+	int promised;  /* up to the last that is still to be computed, or 0 */
+} Prefix;
 
 extern bool prefix_tree_open(PrefixTree *tree, const KvLayout *layout, int fd, uint64_t capacity,
 							 InferError *err);
 extern void prefix_tree_close(PrefixTree *tree);
 
-/* A NULL parent stands for the start of a sequence. */
-extern Continuation prefix_tree_continue(PrefixTree *tree, Node *parent, uint64_t scope,
-										 const Token *tokens, int ntokens);
+extern Prefix prefix_tree_match(PrefixTree *tree, const KvLayout *layout, uint64_t scope,
+								const Token *tokens, int ntokens);
 
 /* Bytes that could be taken now, by evicting all that is idle. */
 extern uint64_t prefix_tree_room(const PrefixTree *tree);

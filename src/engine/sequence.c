@@ -128,35 +128,22 @@ sequence_reserve(KvCache *cache, Sequence *sequence)
 	return sequence_reserve_ahead(cache, sequence, 0);
 }
 
-/* Lists the cached pages of its prefix in its table, and says whether more are on their way. */
+/* A page that is promised whole may have more beneath it, which no search has seen yet. */
 static bool
-match_prefix(KvCache *cache, Sequence *sequence, int *nmatched)
+is_worth_waiting(const Prefix *match, int wanted)
 {
-	Continuation next = {.computed = PAGE_TOKENS};
-	int wanted = MIN_OF(sequence->ntokens - 1, sequence->nfixed);
+	int expected = match->promised % PAGE_TOKENS == 0 ? wanted : match->promised;
 
-	*nmatched = 0;
-	for (int page = 0; next.computed == PAGE_TOKENS; page++)
-	{
-		next = prefix_tree_continue(&cache->tree, next.node, sequence->scope,
-									sequence->tokens + *nmatched, wanted - *nmatched);
-		if (next.node != NULL)
-			sequence->pages[KV_STORED][page] = next.node->tiers[KV_STORED].page;
-		*nmatched += next.computed;
-	}
-	return next.promised - next.computed >= WORTH_WAITING_FOR ||
-		   (next.promised == PAGE_TOKENS && wanted - *nmatched >= WORTH_WAITING_FOR);
+	return match->promised > match->resumable && expected - match->resumable >= WORTH_WAITING_FOR;
 }
 
-/* A sequence can resume inside a window only as far as that window's F16 pages are still held. */
-static int
-resumable_length(const KvCache *cache, const Sequence *sequence, int nmatched)
+static void
+list_path(Sequence *sequence, const Prefix *match)
 {
-	for (int page = kv_first_recent_page(&cache->layout, nmatched); page < count_pages(nmatched);
-		 page++)
-		if (node_at(cache, sequence, page)->tiers[KV_RECENT].page == NO_PAGE)
-			return page * PAGE_TOKENS;
-	return nmatched;
+	int page = count_pages(match->resumable);
+
+	for (const Node *node = match->last; node != NULL; node = node->parent)
+		sequence->pages[KV_STORED][--page] = node->tiers[KV_STORED].page;
 }
 
 /* Becomes a user of the full pages among the first "length" tokens. */
@@ -207,12 +194,16 @@ reserve_with_copy(KvCache *cache, Sequence *sequence, int ncopied)
 OpenResult
 sequence_open(KvCache *cache, Sequence *sequence, uint64_t headroom)
 {
-	int length = 0;
+	int wanted = sequence->is_private ? 0 : MIN_OF(sequence->ntokens - 1, sequence->nfixed);
+	Prefix match = wanted > 0 ? prefix_tree_match(&cache->tree, &cache->layout, sequence->scope,
+												  sequence->tokens, wanted)
+							  : (Prefix){0};
+	int length = match.resumable;
 
-	if (!sequence->is_private && match_prefix(cache, sequence, &length))
+	if (is_worth_waiting(&match, wanted))
 		return SEQUENCE_BEHIND;
-	sequence->npopular = length;
-	length = resumable_length(cache, sequence, length);
+	sequence->npopular = match.computed;
+	list_path(sequence, &match);
 	share_pages(cache, sequence, length);
 	if (bytes_missing(cache, sequence, 0) + headroom > prefix_tree_room(&cache->tree))
 	{

@@ -69,23 +69,36 @@ scopes_and_private_jobs_share_nothing(void **state)
 	rig_close(rig);
 }
 
-static void
-jobs_that_arrive_together_compute_their_prefix_once(void **state)
+static uint64_t
+cached_for_twenty(const char *kv_type)
 {
 	EngineOptions options = rig_options();
-	Rig *rig = rig_open(&options);
 	char text[TEXT_BYTES];
+	uint64_t cached;
+	Rig *rig;
 
+	options.kv_type = kv_type;
+	options.kv_recent_window = 64;
+	rig = rig_open(&options);
 	for (int id = 0; id < 20; id++)
 	{
-		WireRequest request = variant_request(text, 150, id, 170);
+		WireRequest request = variant_request(text, 150, id, 200);
 
 		rig_submit(rig, id, id % 5, &request);
 	}
 	while (rig_step(rig))
 		;
-	assert_int_equal(engine_status(rig->engine).counters.cached_tokens, 19 * 150);
+	cached = engine_status(rig->engine).counters.cached_tokens;
 	rig_close(rig);
+	return cached;
+}
+
+static void
+jobs_that_arrive_together_compute_their_prefix_once(void **state)
+{
+	assert_int_equal(cached_for_twenty("f16"), 19 * 150);
+	/* The first leaves the prefix's last window, so the second computes that again for all. */
+	assert_int_equal(cached_for_twenty("q8_0"), 128 + 18 * 150);
 }
 
 static void
@@ -134,6 +147,44 @@ a_popular_prefix_keeps_its_f16_pages(void **state)
 	assert_int_equal(cached_for(rig, 110, 1, 200), 64);
 	for (int variant = 2; variant < 6; variant++)
 		assert_int_equal(cached_for(rig, 110, variant, 200), 110);
+	rig_close(rig);
+}
+
+/* The second job computes the first one's pages again for their F16 copies, beside the old ones. */
+static void
+a_twin_of_a_page_hides_nothing_beneath_it(void **state)
+{
+	EngineOptions options = rig_options();
+
+	options.kv_type = "q8_0";
+	options.kv_recent_window = 64;
+	for (int common = 45; common < 200; common += 64)
+	{
+		Rig *rig = rig_open(&options);
+
+		assert_int_equal(cached_for(rig, common, 0, 280), 0);
+		assert_int_equal(cached_for(rig, common, 1, 280), common - 45);
+		assert_int_equal(cached_for(rig, common, 0, 280), 279);
+		assert_int_equal(cached_for(rig, common, 1, 280), 279);
+		assert_int_equal(cached_for(rig, common, 2, 280), common);
+		rig_close(rig);
+	}
+}
+
+/* A job computes its prompt's last token itself, so here it makes a twin of a full page. */
+static void
+the_same_without_a_window(void **state)
+{
+	EngineOptions options = rig_options();
+	Rig *rig = rig_open(&options);
+	char text[TEXT_BYTES];
+	WireRequest start = variant_request(text, 2 * PAGE_TOKENS, 0, 200);
+
+	start.fields[WIRE_INPUT].len = 2 * PAGE_TOKENS;
+	rig_run(rig, 0, &start);
+	assert_int_equal(rig_run(rig, 0, &start)->usage.cached_tokens, 2 * PAGE_TOKENS - 1);
+	assert_int_equal(cached_for(rig, 2 * PAGE_TOKENS, 0, 200), 2 * PAGE_TOKENS);
+	assert_int_equal(cached_for(rig, 2 * PAGE_TOKENS, 0, 200), 199);
 	rig_close(rig);
 }
 
@@ -226,6 +277,8 @@ main(void)
 		cmocka_unit_test(jobs_that_arrive_together_compute_their_prefix_once),
 		cmocka_unit_test(an_answer_is_cached_for_the_next_turn),
 		cmocka_unit_test(a_popular_prefix_keeps_its_f16_pages),
+		cmocka_unit_test(a_twin_of_a_page_hides_nothing_beneath_it),
+		cmocka_unit_test(the_same_without_a_window),
 		cmocka_unit_test(the_least_recently_used_goes_first),
 		cmocka_unit_test(cold_pages_go_back_to_the_system),
 	};

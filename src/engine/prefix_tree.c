@@ -87,10 +87,12 @@ prefix_tree_match(PrefixTree *tree, const KvLayout *layout, uint64_t scope, cons
 	Node *parent = NULL;
 	int first = 0;
 
-	for (Link *link = tree->roots.list.next; link != &tree->roots.list;)
+	for (Link *link = tree->roots.list.next;;)
 	{
 		Node *node = LIST_AT(&children_of(tree, parent)->list, link, Node, sibling);
 
+		if (node == NULL && parent == NULL)
+			return match;
 		if (node == NULL)
 		{
 			link = parent->sibling.next;
@@ -108,7 +110,6 @@ prefix_tree_match(PrefixTree *tree, const KvLayout *layout, uint64_t scope, cons
 		else
 			link = link->next;
 	}
-	return match;
 }
 
 uint64_t

@@ -7,7 +7,7 @@ PG_CONFIG ?= pg_config
 MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
-TASKS = demo test test-arm test-cuda test-sanitize test-oracle lint bench gpu-check
+TASKS = demo test test-arm test-clients test-cuda test-sanitize test-oracle lint bench gpu-check
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -60,6 +60,9 @@ test:
 
 test-arm:
 	@scripts/arm.sh
+
+test-clients:
+	@scripts/test.sh $(or $(TESTS),clients)
 
 test-cuda:
 	@scripts/test.sh $(or $(TESTS),cuda)

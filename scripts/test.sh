@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Runs the tests, going on after a failure.
 #
-# usage: scripts/test.sh [unit | regress | tap | cuda | test/unit/test_NAME.c | sql/NAME.sql | test/t/NAME.pl]...
+# usage: scripts/test.sh [unit | regress | tap | cuda | clients | test/unit/test_NAME.c | sql/NAME.sql | test/t/NAME.pl]...
 #
 # With SANITIZE set, the cmocka programs and the engine that they run are built with those sanitizers.
 
 source "$(dirname "$0")/lib/common.sh"
 source scripts/lib/packages.sh
+source scripts/lib/clients.sh
 source scripts/lib/cuda.sh
 source scripts/lib/models.sh
 source scripts/lib/stage.sh
@@ -35,11 +36,12 @@ choose_tests() {
 				;;
 			tap) tap+=(test/t/*.pl) ;;
 			cuda) choose_tests test/cuda/check test/cuda/test_*.c test/cuda/*.pl ;;
+			clients) tap+=(test/clients/*.pl) ;;
 			test/cuda/check) gpu_check=true ;;
 			test/*/test_*.c) unit+=("$choice") ;;
 			sql/*.sql) regress+=("$(basename "$choice" .sql)") ;;
-			test/t/*.pl | test/cuda/*.pl) tap+=("$choice") ;;
-			*) die "\"$choice\" is neither unit, regress, tap, cuda nor the path of a test" ;;
+			test/t/*.pl | test/clients/*.pl | test/cuda/*.pl) tap+=("$choice") ;;
+			*) die "\"$choice\" is neither unit, regress, tap, cuda, clients nor the path of a test" ;;
 		esac
 	done
 }
@@ -69,13 +71,13 @@ run_regress() {
 	stop_cluster
 }
 
-# TAP tests start servers, so they run as the server's user, in a copy of test/.
+# TAP tests start servers, so they run as the server's user, in a copy of test/ and the manual.
 run_tap() {
 	local folder log
 
 	folder=$STAGE/tap-$(basename "$1" .pl)
 	server_folder "$folder"
-	tar --create test | as_server "$folder" tar --extract
+	tar --create README.md docs examples test | as_server "$folder" tar --extract
 	if run_suite "$1" as_server "$folder" TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
 		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$pgxs_tests/regress/pg_regress" \
 		"${TIME_LIMIT[@]}" perl -I "$pgxs_tests/perl" -I test/t "$1"; then
@@ -103,7 +105,7 @@ export -n SANITIZE
 need_test_tools
 (($# > 0)) || set -- unit regress tap
 choose_tests "$@"
-[[ ${tap[*]} != *_cron.pl* ]] || need_pg_cron
+[[ ! ${tap[*]} =~ _cron\.pl|manual_examples ]] || need_pg_cron
 say "building"
 need_test_models
 [[ $* != *cuda* ]] || need_emulator
@@ -119,6 +121,7 @@ done
 if ((${#regress[@]} + ${#tap[@]} > 0)); then
 	install_stage
 	stage_test_models
+	[[ ${tap[*]} != *test/clients/* ]] || need_clients
 	[[ ${tap[*]} != *test/cuda/* ]] || stage_cuda_tests
 	pgxs_tests=$STAGE/install$(realpath -m "$("$PG_CONFIG" --pgxs)/../../test")
 fi

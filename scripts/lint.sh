@@ -44,10 +44,16 @@ tidy_files() {
 }
 
 need_test_tools
-need_packages git clang-format clang-tidy shellcheck
+need_packages git clang-format clang-tidy python3 shellcheck
 
 if select_files '\.(c|h|cu)$'; then
 	run_check clang-format clang-format --dry-run --Werror "${files[@]}" || true
+fi
+if select_files '^(src|kernels)/.*\.(c|h|cu)$'; then
+	run_check includes python3 scripts/check_includes.py "${files[@]}" || true
+fi
+if select_files '\.md$'; then
+	run_check links python3 scripts/check_links.py "${files[@]}" || true
 fi
 # The x86 kernels need an x86 machine's headers.
 [[ $(uname -m) == x86_64 ]] || chosen+=(':!kernels/x86/*.c' ':!test/kernels/emulated_*.c')

@@ -13,6 +13,7 @@
 #include "pg/jobs/commands.h"
 #include "pg/jobs/launcher.h"
 #include "pg/jobs/wake.h"
+#include "pg/models/drops.h"
 #include "pg/models/files.h"
 #include "pg/models/orphans.h"
 #include "pg/readahead/rewrite.h"
@@ -40,6 +41,7 @@ _PG_init(void)
 	estimate_install_hooks();
 	read_ahead_install_hooks();
 	files_install_hooks();
+	drops_install_hooks();
 	orphans_install_hooks();
 	wake_install_hooks();
 	commands_install_hooks();

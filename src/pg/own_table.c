@@ -114,6 +114,19 @@ has_our_columns(const OwnTable *table, TupleDesc row_type)
 	return true;
 }
 
+bool
+own_table_is_usable(const OwnTable *table)
+{
+	Relation relation = try_table_open(own_relation(table->name), AccessShareLock);
+	bool usable;
+
+	if (relation == NULL)
+		return false;
+	usable = has_our_columns(table, RelationGetDescr(relation));
+	table_close(relation, AccessShareLock);
+	return usable;
+}
+
 Relation
 own_table_open(const OwnTable *table, LOCKMODE mode)
 {

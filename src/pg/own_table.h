@@ -68,6 +68,8 @@ extern Oid own_function(const char *name);
 
 /* Checks that the table is the one that this library expects. */
 extern Relation own_table_open(const OwnTable *table, LOCKMODE mode);
+/* False where that would raise an error. */
+extern bool own_table_is_usable(const OwnTable *table);
 
 /* In the order of "index", or of nothing if that is NULL.  Keys name the table's columns. */
 extern OwnScan own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys);

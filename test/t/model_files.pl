@@ -127,11 +127,44 @@ for my $timeout_ms (20, 200, 600)
 	is(made(), '', "nor does a conversion that gets $timeout_ms ms");
 }
 
+# A smaller file will do from here on.
+$source = test_model('minilm-q8_0.gguf');
+sql($node, add('a'), 'copy');
+$file = sql($node, "SELECT file FROM infer_models WHERE name = 'a'", 'copy');
+$kept = ".made .made/$file $file";
+sql($node, "CREATE DATABASE $_ TEMPLATE copy") for qw(second third);
+sql($node, 'DROP DATABASE copy');
+sql($node, 'DROP EXTENSION infer', 'second');
+is(made(), $kept, "dropping a database or the extension keeps another database's file");
+like(error_of($node, 'DROP DATABASE third', 'third'), qr/currently open/, 'a drop may fail');
+sql($node, 'BEGIN; DROP EXTENSION infer; ROLLBACK', 'third');
+sql($node, 'CREATE SCHEMA other; DROP SCHEMA other CASCADE', 'third');
+is(made(), $kept, 'or roll back, or be of something else, and the file stays');
+is(error_of($node, 'DROP DATABASE third'), '', 'the last database that names it is dropped');
+is(made(), '', 'and takes it along');
+
+for my $drop ('DROP EXTENSION infer', 'DROP SCHEMA public CASCADE; CREATE SCHEMA public')
+{
+	sql($node, 'CREATE EXTENSION infer; ' . add('a') . "; $drop", 'second');
+	is(made(), '', "so does $drop");
+}
+sql($node, 'CREATE EXTENSION infer; ' . add('a'), 'second');
+is( error_of($node, 'BEGIN; ALTER TABLE infer_model_catalog ADD x int; DROP EXTENSION infer', 'second'),
+	'', 'the tables of another release can be dropped');
+
+my $adder = $node->background_psql('second');
+$adder->query_safe('SET client_min_messages = error; BEGIN; ' . add('b'));
+is(error_of($node, 'DROP DATABASE second WITH (FORCE)'), '', "a forced drop does not wait for the database's add");
+is(made(), '', 'and removes the file');
+$adder->{run}->kill_kill;
+
 sql($node, add('a'));
 $node->append_conf('postgresql.conf', 'max_worker_processes = 1');
 $node->restart;
 like(error_of($node, "SELECT infer_drop_model('a')"), qr/WARNING: .* was kept/,
 	'a drop warns if it cannot ask the other databases');
 is(made(), $kept, 'and keeps the file');
+sql($node, 'CREATE DATABASE last TEMPLATE template0');
+like(error_of($node, 'DROP DATABASE last'), qr/^[^\n]*WARNING: .* are kept(?!.*ERROR)/s, 'as does DROP DATABASE');
 
 done_testing();

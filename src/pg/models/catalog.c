@@ -107,9 +107,22 @@ catalog_exists(void)
 }
 
 bool
-catalog_names_file(const char *file)
+catalog_is_readable(void)
 {
-	return catalog_exists() && find_by_text(catalog_models(), offsetof(Model, file), file) != NULL;
+	return own_table_is_usable(&catalog);
+}
+
+List *
+catalog_named_files(const List *files)
+{
+	List *models = catalog_exists() ? catalog_models() : NIL;
+	List *named = NIL;
+	ListCell *cell;
+
+	foreach (cell, files)
+		if (find_by_text(models, offsetof(Model, file), lfirst(cell)) != NULL)
+			named = lappend(named, lfirst(cell));
+	return named;
 }
 
 void

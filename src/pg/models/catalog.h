@@ -44,9 +44,12 @@ extern Model *catalog_find(const char *name);
 /* Raises an error if there is no such model. */
 extern Model *catalog_get(const char *name);
 extern Model *catalog_find_default(bool for_embedding);
-/* False in a database without the extension, as is the next. */
+/* False in a database without the extension. */
 extern bool catalog_exists(void);
-extern bool catalog_names_file(const char *file);
+/* Also false if the extension is of a release with other columns. */
+extern bool catalog_is_readable(void);
+/* Those of a list of file names that a model has.  NIL without the extension. */
+extern List *catalog_named_files(const List *files);
 
 /* Writers take this before they read, and hold it until the transaction ends. */
 extern void catalog_lock(void);

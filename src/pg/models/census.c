@@ -15,8 +15,11 @@
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
 #include "storage/dsm.h"
+#include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "pg/background.h"
 #include "pg/models/catalog.h"
@@ -25,18 +28,22 @@
 /* The visitor may be waiting for a lock of the transaction that waits for it. */
 #define VISIT_LOCK_TIMEOUT "5s"
 
-typedef enum Answer
+#define UNASKED_HINT \
+	"Check the server log and max_worker_processes. A file that no database uses can be removed " \
+	"by hand."
+
+typedef struct Entry
 {
-	NO_ANSWER,
-	FILE_NAMED,
-	FILE_NOT_NAMED
-} Answer;
+	char file[NAME_MAX + 1];
+	bool is_named;
+} Entry;
 
 typedef struct Question
 {
 	Oid database;
-	Answer answer;
-	char file[MAXPGPATH];
+	bool is_answered;
+	int count;
+	Entry entries[FLEXIBLE_ARRAY_MEMBER];
 } Question;
 
 PGDLLEXPORT void infer_census_main(Datum handle);
@@ -59,30 +66,62 @@ infer_census_main(Datum handle)
 											  BGWORKER_BYPASS_ALLOWCONN);
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	question->answer = catalog_names_file(question->file) ? FILE_NAMED : FILE_NOT_NAMED;
+	for (Entry *entry = question->entries; entry < question->entries + question->count; entry++)
+		entry->is_named = catalog_named_files(list_make1(entry->file)) != NIL;
+	question->is_answered = true;
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 }
 
-static Answer
-ask_database(Oid database, const char *file)
+static Question *
+write_question(dsm_segment *segment, Oid database, const List *files)
 {
-	dsm_segment *segment = dsm_create(sizeof(Question), 0);
 	Question *question = dsm_segment_address(segment);
+
+	*question = (Question){.database = database, .count = list_length(files)};
+	for (int i = 0; i < question->count; i++)
+		strlcpy(question->entries[i].file, list_nth(files, i), sizeof question->entries[i].file);
+	return question;
+}
+
+/* The visitor of a database that is being dropped waits for that, and then finds none. */
+static bool
+is_gone(Oid database)
+{
+	AcceptInvalidationMessages();
+	return !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database));
+}
+
+/* Sets *named to those of the files that it names.  Returns false if it could not be asked. */
+static bool
+ask_database(Oid database, const List *files, List **named)
+{
+	dsm_segment *segment =
+		dsm_create(offsetof(Question, entries) + list_length(files) * sizeof(Entry), 0);
+	const Question *question = write_question(segment, database, files);
 	BackgroundWorker visitor = background_worker("infer file census", "infer_census_main");
 	BackgroundWorkerHandle *handle;
-	Answer answer;
+	bool is_answered;
 
-	*question = (Question){.database = database, .answer = NO_ANSWER};
-	strlcpy(question->file, file, sizeof question->file);
 	visitor.bgw_start_time = BgWorkerStart_ConsistentState;
 	visitor.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
 	visitor.bgw_notify_pid = MyProcPid;
 	if (RegisterDynamicBackgroundWorker(&visitor, &handle))
 		(void) WaitForBackgroundWorkerShutdown(handle);
-	answer = question->answer;
+	is_answered = question->is_answered;
+	*named = NIL;
+	for (int i = 0; is_answered && i < question->count; i++)
+		if (question->entries[i].is_named)
+			*named = lappend(*named, list_nth(files, i));
 	dsm_detach(segment);
-	return answer;
+	return is_answered || is_gone(database);
+}
+
+static bool
+can_be_visited(Form_pg_database database)
+{
+	return database->oid != MyDatabaseId && database->oid != Template0DbOid &&
+		   !database_is_invalid_form(database);
 }
 
 /* Returns copies of their pg_database rows. */
@@ -95,26 +134,21 @@ other_databases(void)
 	HeapTuple tuple;
 
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
-
-		if (database->oid != MyDatabaseId && database->oid != Template0DbOid &&
-			!database_is_invalid_form(database))
+		if (can_be_visited((Form_pg_database) GETSTRUCT(tuple)))
 			databases = lappend(databases, GETSTRUCT(heap_copytuple(tuple)));
-	}
 	systable_endscan(scan);
 	table_close(table, AccessShareLock);
 	return databases;
 }
 
 static bool
-named_here(const char *file)
+named_here(const List *files)
 {
 	bool named;
 
 	/* A commit has no snapshot, and reading a long chat template needs one. */
 	PushActiveSnapshot(GetTransactionSnapshot());
-	named = catalog_names_file(file);
+	named = catalog_named_files(files) != NIL;
 	PopActiveSnapshot();
 	return named;
 }
@@ -122,23 +156,39 @@ named_here(const char *file)
 bool
 census_finds_file(const char *file)
 {
+	const List *files = list_make1(pstrdup(file));
 	ListCell *cell;
 
-	if (named_here(file))
+	if (named_here(files))
 		return true;
 	foreach (cell, other_databases())
 	{
 		Form_pg_database database = lfirst(cell);
-		Answer answer = ask_database(database->oid, file);
+		List *named;
+		bool is_answered = ask_database(database->oid, files, &named);
 
-		if (answer == NO_ANSWER)
+		if (!is_answered)
 			ereport(WARNING, (errmsg("model file \"%s\" was kept", file),
 							  errdetail("Database \"%s\" could not be asked whether it uses it.",
 										NameStr(database->datname)),
-							  errhint("Check the server log and max_worker_processes. Remove the "
-									  "file by hand if no database uses it.")));
-		if (answer != FILE_NOT_NAMED)
+							  errhint(UNASKED_HINT)));
+		if (!is_answered || named != NIL)
 			return true;
 	}
 	return false;
+}
+
+List *
+census_files_of(Oid database, const List *files)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(DATABASEOID, ObjectIdGetDatum(database));
+	Form_pg_database form = tuple != NULL ? (Form_pg_database) GETSTRUCT(tuple) : NULL;
+	List *named = NIL;
+
+	if (form != NULL && can_be_visited(form) && has_privs_of_role(GetUserId(), form->datdba) &&
+		!ask_database(database, files, &named))
+		ereport(WARNING,
+				(errmsg("any model files of database \"%s\" are kept", NameStr(form->datname)),
+				 errdetail("It could not be asked which it uses."), errhint(UNASKED_HINT)));
+	return named;
 }

@@ -23,6 +23,7 @@
 #define MADE ".made"
 #define RETIRED ".retired"
 #define LOCK_CLASS 0x696e6672 /* "infr" */
+#define LOCK_POLL_MS 10
 
 enum
 {
@@ -69,13 +70,49 @@ directory_prepare(void)
 	return path;
 }
 
-void
-directory_lock(void)
+static bool
+take_lock(bool wait)
 {
 	LOCKTAG tag;
 
 	SET_LOCKTAG_ADVISORY(tag, InvalidOid, LOCK_CLASS, 0, LOCK_DIRECTORY);
-	(void) LockAcquire(&tag, ExclusiveLock, false, false);
+	return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void
+directory_lock(void)
+{
+	(void) take_lock(true);
+}
+
+bool
+directory_try_lock(int timeout_ms)
+{
+	for (int waited_ms = 0; !take_lock(false); waited_ms += LOCK_POLL_MS)
+	{
+		if (waited_ms >= timeout_ms)
+			return false;
+		pg_usleep(LOCK_POLL_MS * 1000L);
+		CHECK_FOR_INTERRUPTS();
+	}
+	return true;
+}
+
+List *
+directory_made_files(void)
+{
+	Path made = path_of(MADE, "");
+	DIR *directory = AllocateDir(made.text);
+	struct dirent *entry;
+	List *files = NIL;
+
+	if (directory == NULL)
+		return NIL;
+	while ((entry = ReadDirExtended(directory, made.text, LOG)) != NULL)
+		if (directory_name_is_valid(entry->d_name))
+			files = lappend(files, pstrdup(entry->d_name));
+	FreeDir(directory);
+	return files;
 }
 
 static LOCKTAG

@@ -11,6 +11,8 @@
 #ifndef INFER_PG_DIRECTORY_H
 #define INFER_PG_DIRECTORY_H
 
+#include "nodes/pg_list.h"
+
 /* A plain name that cannot lead out of the directory or into its subdirectories. */
 extern bool directory_name_is_valid(const char *file);
 
@@ -19,6 +21,10 @@ extern char *directory_prepare(void);
 
 /* Those who add or remove files take turns.  Held until the transaction ends. */
 extern void directory_lock(void);
+extern bool directory_try_lock(int timeout_ms);
+
+/* The names of the files that we made. */
+extern List *directory_made_files(void);
 
 /* Keeps the file usable until the transaction ends. */
 extern void directory_pin_file(const char *file);

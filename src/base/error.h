@@ -32,6 +32,7 @@ typedef enum InferErrorCode
 	INFER_ERR_CONSTRAINT, /* an answer that its SQL type refuses */
 	INFER_ERR_NO_DEVICE,  /* no driver, or no GPU that we can use */
 	INFER_ERR_DEVICE_FAULT,
+	INFER_ERR_FATAL_INPUT, /* an engine was lost while it ran nothing else */
 	INFER_ERR_COUNT
 } InferErrorCode;
 

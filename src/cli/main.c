@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/release.h"
+#include "wire/frame.h"
 
 static const Command *const commands[] = {
 	&run_command,
@@ -60,6 +63,7 @@ main(int argc, char **argv)
 {
 	const char *name = argc > 1 ? argv[1] : "";
 
+	release_check_library(strcmp(name, serve_command.name) == 0 ? WIRE_FD_SOCKET : STDOUT_FILENO);
 	for (const Command *const *command = commands; *command != NULL; command++)
 		if (strcmp(name, (*command)->name) == 0)
 			return execute(*command, argc - 1, argv + 1);

@@ -46,6 +46,8 @@ engine_key_equal(const EngineKey *a, const EngineKey *b)
 typedef struct ChannelRequest
 {
 	EngineKey engine;
+	uint64 fingerprint; /* a hash of the key and the whole request */
+	bool isolate;		/* it must have an engine to itself */
 	WireFrame frame;
 } ChannelRequest;
 

@@ -13,7 +13,6 @@
 #include "miscadmin.h"
 
 #include "pg/program.h"
-#include "wire/frame.h"
 
 /*
  * exec keeps ignored and blocked signals, and the server signals whole process groups, so the
@@ -81,13 +80,15 @@ program_start(const char *const *argv, const int *fds, int nfds, int first_fd, p
 			  InferError *err)
 {
 	char path[MAXPGPATH];
+	char release[2 * sizeof(WireHello)];
 
+	snprintf(release, sizeof release, WIRE_RELEASE_FORMAT, INFER_VERSION, WIRE_PROTOCOL);
 	strlcpy(path, my_exec_path, sizeof path);
 	get_parent_directory(path);
 	join_path_components(path, path, PROGRAM_NAME);
 
-	errno = spawn_with_fds(path, argv, fds, nfds, first_fd, pid);
-	if (errno == 0)
+	if (setenv(WIRE_RELEASE_VARIABLE, release, true) == 0 &&
+		(errno = spawn_with_fds(path, argv, fds, nfds, first_fd, pid)) == 0)
 		return true;
 	infer_fail_errno(err, "could not start program \"%s\"", PROGRAM_NAME);
 	return infer_hint(err, "\"make install\" puts it in the directory that holds postgres.");
@@ -106,10 +107,18 @@ program_reap(pid_t pid, int timeout_ms, int *status)
 }
 
 bool
-program_mismatch(InferError *err)
+program_mismatch(const WireHello *its, InferError *err)
 {
 	infer_fail(err, INFER_ERR_UNSUPPORTED, "program \"%s\" does not match the loaded library",
 			   PROGRAM_NAME);
-	infer_detail(err, "The library is release %s, with protocol %d.", INFER_VERSION, WIRE_PROTOCOL);
+	if (its != NULL)
+		infer_detail(err,
+					 "The library is release %s with protocol %d, and the program is release %.*s "
+					 "with protocol %u.",
+					 INFER_VERSION, WIRE_PROTOCOL, (int) sizeof its->version, its->version,
+					 its->protocol);
+	else
+		infer_detail(err, "The library is release %s with protocol %d.", INFER_VERSION,
+					 WIRE_PROTOCOL);
 	return infer_hint(err, "Install both from one release, then restart the server.");
 }

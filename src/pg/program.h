@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "wire/frame.h"
 
 #define PROGRAM_NAME "infer-engine"
 #define PROGRAM_MAX_FDS 4
@@ -24,7 +24,7 @@ extern bool program_start(const char *const *argv, const int *fds, int nfds, int
  */
 extern bool program_reap(pid_t pid, int timeout_ms, int *status);
 
-/* Says that the program belongs to another release than this library.  Returns false. */
-extern bool program_mismatch(InferError *err);
+/* Says that the program belongs to another release, and which unless that is NULL.  Gives false. */
+extern bool program_mismatch(const WireHello *its, InferError *err);
 
 #endif

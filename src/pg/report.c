@@ -28,6 +28,7 @@ static const int sqlstates[] = {
 	[INFER_ERR_CONSTRAINT] = ERRCODE_CHECK_VIOLATION,
 	[INFER_ERR_NO_DEVICE] = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 	[INFER_ERR_DEVICE_FAULT] = ERRCODE_SYSTEM_ERROR,
+	[INFER_ERR_FATAL_INPUT] = ERRCODE_EXTERNAL_ROUTINE_EXCEPTION,
 };
 
 StaticAssertDecl(lengthof(sqlstates) == INFER_ERR_COUNT, "every error code needs a SQLSTATE");
@@ -43,7 +44,13 @@ error_is_of_row(const InferError *err)
 {
 	return err->code == INFER_ERR_INVALID_INPUT || err->code == INFER_ERR_LIMIT ||
 		   err->code == INFER_ERR_CUT_SHORT || err->code == INFER_ERR_CACHE_TOO_SMALL ||
-		   err->code == INFER_ERR_CONSTRAINT;
+		   err->code == INFER_ERR_CONSTRAINT || err->code == INFER_ERR_FATAL_INPUT;
+}
+
+bool
+error_is_loss(const InferError *err)
+{
+	return err->code == INFER_ERR_ENGINE_LOST || err->code == INFER_ERR_FATAL_INPUT;
 }
 
 char *

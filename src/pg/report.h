@@ -10,6 +10,9 @@
 /* Is the fault in one row's input, so that on_error may pass over it? */
 extern bool error_is_of_row(const InferError *err);
 
+/* Did an engine or the worker end, so that another try may succeed? */
+extern bool error_is_loss(const InferError *err);
+
 /* The message and its detail, as one string in the database's encoding. */
 extern char *error_summary(const InferError *err);
 

@@ -8,8 +8,8 @@
  *	to the engine, for a job:	BEGIN MORE... and perhaps CANCEL
  *	from the engine, for a job:	OUTPUT... then DONE or FAILED; nothing more once it has seen CANCEL
  *	about the engine (job 0):	it sends HELLO, STATUS while it loads, then READY or FAILED,
- *								and STATUS after each step or other change; DRAFT_LOST at most
- *								once; it is sent SHARE
+ *								and STATUS after each step, CANCEL or other change; DRAFT_LOST
+ *								at most once; it is sent SHARE
  *
  * FAILED after READY means that its GPU is lost.
  * Jobs may be sent before READY.  An engine exits when its socket closes.
@@ -70,6 +70,28 @@ typedef struct WireHello
 	uint32_t protocol;
 	char version[28]; /* INFER_VERSION */
 } WireHello;
+
+/*
+ * No release may change these.  The library names its own release in this environment variable.  A
+ * program of another one does nothing but write this frame where its reports would have gone.
+ */
+#define WIRE_RELEASE_VARIABLE "INFER_LIBRARY_RELEASE"
+#define WIRE_RELEASE_FORMAT "%s/%u" /* version and protocol */
+
+typedef struct WireHelloFrame
+{
+	WireHeader header;
+	WireHello hello;
+} WireHelloFrame;
+
+/* NULL unless these bytes are such a frame. */
+static inline const WireHello *
+wire_hello_in(const void *bytes, size_t size)
+{
+	const WireHelloFrame *frame = bytes;
+
+	return size == sizeof *frame && frame->header.kind == WIRE_HELLO ? &frame->hello : NULL;
+}
 
 typedef struct WireSplit
 {

@@ -1,17 +1,15 @@
 #!/usr/bin/env perl
 # Stands in for "infer-engine serve", to commit the faults that a real engine should not.
 #
-# It echoes each input, unless the input names a fault.  With --context-length 1 it claims to be
-# another release.  Every other command goes to the real program.
+# It echoes each input, unless the input names a fault.  Every other command goes to the real program.
 use strict;
 use warnings FATAL => 'all';
 
-use constant { HELLO => 0, BEGIN_JOB => 1, MORE => 2, SHARE => 4, READY => 5, STATUS => 6 };
+use constant { HELLO => 0, BEGIN_JOB => 1, MORE => 2, CANCEL => 3, SHARE => 4, READY => 5, STATUS => 6 };
 use constant { OUTPUT => 7, DONE => 8, FAILED => 9 };
 use constant { HEADER => 'Q L S S L L', PAYLOAD_BYTES => 8000 };
 
 exec $ENV{INFER_ENGINE}, @ARGV if $ARGV[0] ne 'serve';
-my %options = @ARGV[ 1 .. $#ARGV ];
 open my $socket, '+<&=', 3 or die "no socket: $!";
 
 # A job is [id, client, slot].
@@ -24,6 +22,7 @@ sub send_frame
 }
 
 my $engine = [ 0, 0, 0 ];
+my ($kv_limit, $is_stuck, @held) = (0, 0);
 my %faults = (
 	'short frame' => sub { syswrite $socket, 'x' },
 	'long frame' => sub { send_frame($_[0], OUTPUT, 'x' x (2 * PAYLOAD_BYTES)) },
@@ -36,7 +35,20 @@ my %faults = (
 	},
 	'bad text' => sub { echo($_[0], "a\xffb\0c") },
 	'never ends' => sub { send_frame($_[0], OUTPUT, 'piece') },
-	'crash' => sub { kill 'KILL', $$ });
+	'crash' => sub { kill 'KILL', $$ },
+	'hang' => sub { kill 'STOP', $$ },
+	'crash once in the answer' => sub {
+		return echo($_[0], 'whole') if !mkdir 'crashed';
+		send_frame($_[0], OUTPUT, 'half');
+		kill 'KILL', $$;
+	},
+	'stuck steps' => sub { $is_stuck = 1 });
+
+sub send_status
+{
+	send_frame($engine, STATUS, pack('x64 Q x32', $kv_limit)) if !$is_stuck;
+	return;
+}
 
 sub echo
 {
@@ -53,18 +65,34 @@ sub answer
 	my ($job, $request) = @_;
 	my $input = $request =~ s/.*[\0\xff]//sr;
 
-	return $faults{$input} ? $faults{$input}->($job) : echo($job, $input);
+	return $faults{$input}->($job) if $faults{$input};
+	return $faults{crash}->() if $input =~ /^crash \.\.\./;
+	return push @held, [ $job, $input ] if $input =~ /^slow/;
+	return echo($job, $input);
 }
 
-send_frame($engine, HELLO, pack('L a28', 1, $options{'--context-length'} == 1 ? '0.0' : '0.1'));
+# Slow jobs end once nothing has come for a while, so they share the fate of those that follow them.
+sub next_frame
+{
+	vec(my $readable = '', fileno $socket, 1) = 1;
+	if (@held && !select $readable, undef, undef, 0.02)
+	{
+		echo(@$_) for splice @held;
+	}
+	sysread $socket, my $frame, 2 * PAYLOAD_BYTES or return;
+	return $frame;
+}
+
+send_frame($engine, HELLO, pack('L a28', reverse split m{/}, $ENV{INFER_LIBRARY_RELEASE}));
 send_frame($engine, READY, "\0" x 1168);
 
 my (%requests, %sizes);
-while (sysread $socket, my $frame, 2 * PAYLOAD_BYTES)
+while (defined(my $frame = next_frame()))
 {
 	my ($id, $client, $slot, $kind, undef, $total, $payload) = unpack HEADER . ' a*', $frame;
 
-	send_frame($engine, STATUS, pack('x64 Q x32', unpack('Q', $payload))) if $kind == SHARE;
+	$kv_limit = unpack 'Q', $payload if $kind == SHARE;
+	send_status() if $kind == SHARE || $kind == CANCEL;
 	next if $kind != BEGIN_JOB && $kind != MORE;
 	$sizes{$id} //= $total;
 	$requests{$id} .= $payload;

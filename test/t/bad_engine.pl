@@ -2,23 +2,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use File::Basename 'dirname';
-use File::Path 'make_path';
-use File::Spec;
 use InferCalls;
 use InferTest;
-use PostgreSQL::Test::Utils;
+use OtherEngine;
 use Test::More;
 
-# The server finds infer-engine, its libraries and its shared files relative to its own path.
-my $root = File::Spec->rel2abs(PostgreSQL::Test::Utils::tempdir());
-my ($bin, @folders) = split /\n/, (run_command([qw(pg_config --bindir --pkglibdir --sharedir)]))[0];
-make_path("$root$bin", map { dirname("$root$_") } @folders);
-symlink $_, "$root$_" or die $! for @folders;
-system_or_bail('cp', "$bin/postgres", "$bin/pg_ctl", "$root$bin");
-system_or_bail('cp', 'test/pg/mock_engine.pl', "$root$bin/infer-engine");
-local $ENV{PATH} = "$root$bin:$ENV{PATH}";
-
+my $program = use_engine('test/pg/mock_engine.pl');
 my $node = infer_node('bad_engine');
 my $bystander = $node->background_psql('postgres');
 is($bystander->query_safe("SELECT infer_generate('echo')"), 'echo', 'the mock is in use');
@@ -34,10 +23,6 @@ is(sql($node, "SELECT infer_generate('bad text')"), 'a?b?c', 'invalid text never
 like(error_of($node, "SELECT infer_tokenize('odd')"), qr/malformed answer/, 'part of a token');
 like(error_of($node, "SELECT * FROM infer_logprobs('a piece past the end')"),
 	qr/malformed answer/, 'a length past the end');
-
-my $restarts = sql($node, 'SELECT restarts FROM infer_stats');
-like(error_of($node, "SELECT infer_generate('crash')"), qr/exited unexpectedly/, 'a fatal input');
-is(sql($node, "SELECT restarts - $restarts FROM infer_stats"), 2, 'is tried only twice');
 
 # More than the queues, the socket and the admission budget hold.
 my @sessions = map {
@@ -63,10 +48,8 @@ is(sql($node, "SELECT count(infer_generate('x', 'm' || n)) FROM generate_series(
 	17, 'more models than engines can be called');
 is(sql($node, 'SELECT count(engine_pid) FROM infer_models'), 16, 'the idlest engines made room');
 
-sql($node, q{SELECT infer_alter_model('small', '{"context_length": 1}')});
-like(error_of($node, "SELECT infer_generate('x')"), qr/does not match the loaded library/,
-	'an engine of another release is refused');
-unlink "$root$bin/infer-engine" or die $!;
+sql($node, "SELECT infer_unload_model('small')");
+unlink $program or die $!;
 like(error_of($node, "SELECT infer_generate('x')"), qr/could not start program.*make install/s,
 	'a missing program');
 

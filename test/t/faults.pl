@@ -48,6 +48,18 @@ $engine = engine_pid($node);
 kill 'STOP', $engine;
 like(finish_query($session), qr/stopped responding/, 'a stalled engine fails its jobs');
 ok(!is_running($engine), 'and is killed');
+
+# Both engines get a request and its cancel, which the one that goes on reads together.
+sql($node, q{SELECT infer_add_model('other', '135m-q8_0.gguf', options => '{"context_length": 64}')});
+sql($node, 'SELECT infer_load_model(name) FROM infer_models');
+my @engines = map { engine_pid($node, $_) } 'other', 'small';
+kill 'STOP', @engines;
+error_of($node, "SET statement_timeout = 200; SELECT infer_tokenize('a', '$_')") for 'other', 'small';
+kill 'CONT', $engines[0];
+wait_until($node, "pg_stat_file('/proc/$engines[1]', true) IS NULL");
+pass('a stalled engine is killed although its caller gave up first');
+is(engine_pid($node, 'other'), $engines[0], 'and one that has woken is not');
+sql($node, "SELECT infer_drop_model('other')");
 change_setting($node, 'infer.stall_timeout', '1min');
 
 start_query($node, $stream, $session);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 #include "cli/serve/reply.h"
 
 #define HEARTBEAT_SECONDS 0.25
-/* No request within the limits takes this long, so its lane is hung and we stop vouching. */
+/* No request within the limits takes this long, so its lane is hung. */
 #define HUNG_SECONDS 300
 
 static Parcel *
@@ -65,7 +66,10 @@ take_begin(Intake *intake, const WireFrame *frame)
 	take_more(intake, frame);
 }
 
-/* If no lane has the request, its job is in the mailbox or beyond, ahead of this letter. */
+/*
+ * If no lane has the request, its job is in the mailbox or beyond, ahead of this letter.  The
+ * letter goes in any case, for the status that it draws.
+ */
 static void
 take_cancel(Intake *intake, const WireHeader *header)
 {
@@ -76,8 +80,9 @@ take_cancel(Intake *intake, const WireHeader *header)
 		list_remove(&parcel->link);
 		infer_free(parcel);
 	}
-	else if (!lanes_cancel(&intake->lanes, header))
-		mailbox_post(intake->mailbox, (Letter){.kind = WIRE_CANCEL, .id = header->job});
+	else
+		(void) lanes_cancel(&intake->lanes, header);
+	mailbox_post(intake->mailbox, (Letter){.kind = WIRE_CANCEL, .id = header->job});
 }
 
 static void
@@ -99,8 +104,8 @@ take_frame(Intake *intake, const WireFrame *frame)
 }
 
 /*
- * Returns whether any lane has work.  The engine must not look stalled meanwhile, and the sign of
- * life comes from the thread that runs steps, so that it cannot hide a stall there.
+ * Returns whether any lane has work.  The engine must not look stalled while one has, or frames
+ * come. The sign of life is from the thread that runs steps, so that it cannot hide a stall there.
  */
 static bool
 tend_lanes(Intake *intake)
@@ -108,7 +113,12 @@ tend_lanes(Intake *intake)
 	double longest = lanes_tend(&intake->lanes);
 	double now = clock_seconds();
 
-	if (longest >= 0 && longest < HUNG_SECONDS && now - intake->last_heartbeat >= HEARTBEAT_SECONDS)
+	if (longest > HUNG_SECONDS)
+	{
+		(void) fputs("infer-engine: error: the preparation of a request does not end\n", stderr);
+		_exit(EXIT_FAILURE);
+	}
+	if (now - intake->last_heartbeat >= HEARTBEAT_SECONDS)
 	{
 		intake->last_heartbeat = now;
 		mailbox_post(intake->mailbox, (Letter){.kind = WIRE_STATUS});

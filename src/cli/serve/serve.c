@@ -16,6 +16,7 @@
 
 #include "cli/command.h"
 #include "cli/engine_options.h"
+#include "cli/release.h"
 #include "cli/serve/draft_file.h"
 #include "cli/serve/intake.h"
 #include "cli/serve/reply.h"
@@ -172,14 +173,13 @@ static bool
 run(int argc, char **argv, InferError *err)
 {
 	static Server server;
-	static const WireHello hello = {WIRE_PROTOCOL, INFER_VERSION};
 	EngineOptions engine_options = engine_defaults;
 	const Option options[] = {ENGINE_OPTIONS(&engine_options), {0}};
 
 	if (!check_started_by_worker(err))
 		return false;
 	become_expendable();
-	reply(&about_engine, WIRE_HELLO, &hello, sizeof hello);
+	release_say_hello(WIRE_FD_SOCKET);
 	engine_options.kv_fd = WIRE_FD_KV;
 	engine_options.on_progress = show_life;
 	if (!options_parse(options, argc, argv, err) || !load(&server, &engine_options, err))

@@ -5,11 +5,14 @@
  * Neither direction ever blocks, so two full queues cannot deadlock.  Requests go one after
  * another, because interleaved ones could deadlock on the worker's admission budget.
  *
- * A job whose engine or worker dies before any output has come is sent once more.  Answers
- * depend only on the request, so the caller cannot tell.
+ * A job whose engine or worker dies before its caller has taken any output is sent again.  Answers
+ * depend only on the request, so the caller cannot tell.  The second try is an ordinary one, since
+ * most losses are no job's doing.  The last is isolated: a job that kills engines then takes no
+ * other along, and those that ran beside it are out of its way.
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -19,8 +22,10 @@
 #include "pg/call/connection.h"
 #include "pg/call/job.h"
 #include "pg/compat.h"
+#include "pg/report.h"
 #include "pg/shared.h"
 
+#define MAX_TRIES 3
 #define WORKER_GRACE_S 5 /* covers a restart of the worker */
 #define NO_WORKER_POLL_MS 20
 #define WORKER_POLL_MS 500
@@ -74,9 +79,9 @@ cancel_job(void *arg)
 static bool
 try_again(Job *job)
 {
-	if (job->retried || job->output.len > 0 || job_ended(job))
+	if (job->tries == MAX_TRIES || job->output_taken || job_ended(job))
 		return false;
-	job->retried = true;
+	resetStringInfo(&job->output);
 	job->state = JOB_QUEUED;
 	dlist_push_head(&queue, &job->queue_node);
 	return true;
@@ -116,6 +121,7 @@ start_sending(void)
 	job->id = pg_atomic_fetch_add_u64(&shared->next_job, 1);
 	job->state = JOB_SENDING;
 	job->sent = 0;
+	job->tries++;
 	slots[job->slot] = sending = job;
 	slots_used++;
 
@@ -133,6 +139,8 @@ fill_request(ChannelRequest *request, Job *job)
 	uint16 first_kind = job->spec.unload ? CHANNEL_UNLOAD : WIRE_BEGIN;
 
 	memcpy(&request->engine, job->spec.key.data, sizeof(EngineKey));
+	request->fingerprint = job->fingerprint;
+	request->isolate = job->tries == MAX_TRIES;
 	request->frame.header = (WireHeader){.job = job->id,
 										 .slot = job->slot,
 										 .kind = job->sent == 0 ? first_kind : WIRE_MORE,
@@ -181,7 +189,7 @@ take_output(Job *job, const WireFrame *frame)
 static void
 take_failure(Job *job, const InferError *error)
 {
-	if (error->code == INFER_ERR_ENGINE_LOST && try_again(job))
+	if (error_is_loss(error) && try_again(job))
 		return;
 	fail_job(job, &reply_lost);
 	job->error = memcpy(MemoryContextAlloc(job->context, sizeof *error), error, sizeof *error);
@@ -294,6 +302,8 @@ job_submit_directly(const JobSpec *spec, MemoryContext parent)
 {
 	Job *job = create_job(spec, parent);
 
+	job->fingerprint =
+		hash_bytes_extended((const unsigned char *) spec->key.data, (int) spec->key.len, 0);
 	job->label.role = GetUserId();
 	job->label.submitted = GetCurrentTimestamp();
 	job->on_reset = (MemoryContextCallback){.func = cancel_job, .arg = job};

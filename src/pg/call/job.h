@@ -40,9 +40,10 @@ typedef struct Job
 	MemoryContext context; /* NULL once packed */
 	JobSpec spec;		   /* with its own copy of the key */
 	JobState state;
-	StringInfoData output;
-	WireUsage usage;   /* once JOB_DONE */
-	InferError *error; /* once JOB_FAILED */
+	StringInfoData output; /* starts over if its engine is lost, unless the next is set */
+	bool output_taken;	   /* the caller has used some of it ahead of the job's end */
+	WireUsage usage;	   /* once JOB_DONE */
+	InferError *error;	   /* once JOB_FAILED */
 
 	/* The rest is private to job.c. */
 	JobLabel label;
@@ -50,7 +51,8 @@ typedef struct Job
 	uint64 id;
 	int slot;
 	size_t sent;
-	bool retried;
+	uint64 fingerprint;
+	int tries;
 	MemoryContextCallback on_reset;
 } Job;
 

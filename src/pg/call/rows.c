@@ -73,6 +73,7 @@ rows_take_piece(Job *job, char end, int *taken, Slice *piece)
 		{
 			*piece = (Slice){start, stop - start};
 			*taken += (int) piece->len + 1;
+			job->output_taken = true;
 			return true;
 		}
 		if (job_ended(job))

@@ -51,6 +51,12 @@ static bool
 run_child(const Examination *examination, const int fds[2], InferError *err)
 {
 	Slice input = examination->input;
+	union
+	{
+		InferError error;
+		WireHelloFrame refusal;
+	} output;
+	ssize_t size;
 	pid_t pid;
 
 	if (fds[0] < 0 || fds[1] < 0 || pwrite(fds[0], input.data, input.len, 0) != (ssize_t) input.len)
@@ -59,8 +65,14 @@ run_child(const Examination *examination, const int fds[2], InferError *err)
 		return false;
 	if (wait_for_exit(pid) == 0)
 		return true;
-	if (pread(fds[1], err, sizeof *err, 0) == sizeof *err)
+	size = pread(fds[1], &output, sizeof output, 0);
+	if (wire_hello_in(&output, size) != NULL)
+		return program_mismatch(&output.refusal.hello, err);
+	if (size == sizeof output.error)
+	{
+		*err = output.error;
 		return examination->hint != NULL && infer_hint(err, "%s", examination->hint);
+	}
 	infer_fail(err, INFER_ERR_ENGINE_LOST, "the check of the %s ended unexpectedly",
 			   examination->subject);
 	return infer_hint(err, "Check the server log.");

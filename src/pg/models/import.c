@@ -206,9 +206,12 @@ end_importer(int code, Datum arg)
 static void
 raise_failure(const Importer *importer, const Model *model)
 {
+	const WireHello *hello = wire_hello_in(&importer->report, importer->filled);
 	InferError err;
 
-	if (!has_outcome(importer))
+	if (hello != NULL)
+		program_mismatch(hello, &err);
+	else if (!has_outcome(importer))
 	{
 		infer_fail(&err, INFER_ERR_ENGINE_LOST, "the import ended unexpectedly");
 		infer_detail(&err, "The %s.", wait_result_to_str(importer->status));
@@ -218,7 +221,7 @@ raise_failure(const Importer *importer, const Model *model)
 			 importer->report.kind == WIRE_IMPORT_FAILED)
 		err = importer->report.error;
 	else
-		program_mismatch(&err);
+		program_mismatch(NULL, &err);
 	error_raise(&err, model->name, NULL);
 }
 

@@ -18,6 +18,7 @@ typedef struct RelayedJob
 	Client *client;
 	Engine *engine;
 	dlist_node node; /* in the engine's jobs or unloaders */
+	uint64 fingerprint;
 	uint64 arrival;
 	uint32 forwarded; /* bytes of the request */
 	size_t output;	  /* bytes of the answer */

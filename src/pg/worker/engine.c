@@ -92,6 +92,9 @@ wanted_gpu_layers(const Engine *engine)
 {
 	WireSplit kept = stats_kept_split(&engine->key);
 
+	/* The shared engine has the GPU's memory. */
+	if (engine->isolated)
+		return -1;
 	if (engine->key.gpu_layers < 0 && kept.gpu_layers > 0 &&
 		kept.gpu_number == Max(engine->settings.device, 0))
 		return kept.gpu_layers;
@@ -126,7 +129,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 		"--draft-model",
 		draft_fd >= 0 ? engine->key.draft_file : "",
 		"--device",
-		settings.device,
+		engine->isolated ? "cpu" : settings.device,
 		wanted_gpu_layers(engine) >= 0 ? "--gpu-layers" : NULL,
 		gpu_layers,
 		NULL,
@@ -182,10 +185,13 @@ spawn(Engine *engine, InferError *err)
 }
 
 bool
-engine_start(Engine *engine, const EngineKey *key, InferError *err)
+engine_start(Engine *engine, const EngineKey *key, bool isolated, InferError *err)
 {
-	*engine = (Engine){
-		.key = *key, .settings = engine_current_settings(), .socket = -1, .kv_confirmed = true};
+	*engine = (Engine){.key = *key,
+					   .settings = engine_current_settings(),
+					   .socket = -1,
+					   .isolated = isolated,
+					   .kv_confirmed = true};
 	if (!open_model(engine, err) || !spawn(engine, err))
 	{
 		close_if_open(&engine->model_fd);
@@ -193,10 +199,14 @@ engine_start(Engine *engine, const EngineKey *key, InferError *err)
 		return false;
 	}
 	engine->state = ENGINE_STARTING;
-	engine->last_sign = engine->last_busy = clock_seconds();
+	engine->last_sign = engine->last_busy = engine->last_fed = clock_seconds();
 	dlist_init(&engine->jobs);
 	dlist_init(&engine->unloaders);
-	engine->stats = stats_attach(key, engine->pid);
+	engine->stats = stats_attach(key, engine->pid, !isolated);
+	if (isolated)
+		ereport(LOG, (errmsg("infer: requests that have lost engines run one at a time"),
+					  errdetail("Their engine has PID %d and model file \"%s\".", (int) engine->pid,
+								key->file)));
 	return true;
 }
 
@@ -217,6 +227,9 @@ engine_cancel_job(Engine *engine, const WireHeader *job)
 
 	if (!engine_is_alive(engine))
 		return;
+	/* The job may yet kill it, and the next one would get the blame. */
+	engine->retiring |= engine->isolated;
+	engine->owes_status = true;
 	cancel = palloc(sizeof(WireHeader));
 	*cancel = (WireHeader){
 		.job = job->job, .client = job->client, .slot = job->slot, .kind = WIRE_CANCEL};
@@ -249,16 +262,24 @@ engine_stop(Engine *engine)
 void
 engine_lose(Engine *engine, const char *fault)
 {
-	infer_fail(&engine->failure, INFER_ERR_ENGINE_LOST, "the engine %s", fault);
-	infer_hint(&engine->failure, "The next call starts a new engine. If this repeats, check the "
-								 "server log and the machine's free memory.");
+	bool has_culprit =
+		engine->isolated && engine->state == ENGINE_READY && engine->runnable_jobs > 0;
+
+	infer_fail(&engine->failure, has_culprit ? INFER_ERR_FATAL_INPUT : INFER_ERR_ENGINE_LOST,
+			   "the engine %s", fault);
+	if (has_culprit)
+		infer_hint(&engine->failure, "It ran nothing but this input. Leave the input out, or pass "
+									 "over it with on_error => 'null'.");
+	else
+		infer_hint(&engine->failure, "The next call starts a new engine. If this repeats, check "
+									 "the server log and the machine's free memory.");
 	engine_stop(engine);
 }
 
 bool
 engine_reap(Engine *engine, int timeout_ms)
 {
-	bool lost = engine->failure.code == INFER_ERR_ENGINE_LOST;
+	bool lost = error_is_loss(&engine->failure);
 	int status = 0;
 
 	if (!program_reap(engine->pid, timeout_ms, &status))
@@ -307,15 +328,14 @@ is_well_formed(const WireFrame *frame, size_t size)
 static void
 take_hello(Engine *engine, const WireFrame *frame, size_t size)
 {
-	const WireHello *hello = (const WireHello *) frame->payload;
+	const WireHello *hello = wire_hello_in(frame, size);
 
-	if (size == sizeof(WireHeader) + sizeof *hello && frame->header.kind == WIRE_HELLO &&
-		hello->protocol == WIRE_PROTOCOL &&
+	if (hello != NULL && hello->protocol == WIRE_PROTOCOL &&
 		strncmp(hello->version, INFER_VERSION, sizeof hello->version) == 0)
 		engine->state = ENGINE_LOADING;
 	else
 	{
-		program_mismatch(&engine->failure);
+		program_mismatch(hello, &engine->failure);
 		engine_stop(engine);
 	}
 }
@@ -325,7 +345,7 @@ take_load_failure(Engine *engine, const WireFrame *frame)
 {
 	memcpy(&engine->failure, frame->payload, sizeof engine->failure);
 	/* It fails every row, so on_error must not pass over it.  Nor is it a loss. */
-	if (error_is_of_row(&engine->failure) || engine->failure.code == INFER_ERR_ENGINE_LOST)
+	if (error_is_of_row(&engine->failure) || error_is_loss(&engine->failure))
 		engine->failure.code = INFER_ERR_UNSUPPORTED;
 	engine_stop(engine);
 }
@@ -337,7 +357,8 @@ take_ready(Engine *engine, const WireReady *ready)
 
 	engine->state = ENGINE_READY;
 	engine->uses_gpu = ready->split.gpu_layers > 0;
-	stats_note_split(engine->stats, &ready->split);
+	if (!engine->isolated)
+		stats_note_split(engine->stats, &ready->split);
 	if (ready->refusal.message[0] == '\0')
 		return;
 	cause = error_summary(&ready->refusal);
@@ -361,6 +382,7 @@ take_status(Engine *engine, const WireStatus *status)
 {
 	stats_update(engine->stats, engine->pid, &engine->status, status);
 	engine->status = *status;
+	engine->owes_status = false;
 	if (status->kv_limit == engine->share.kv_limit)
 	{
 		engine->kv_confirmed = true;
@@ -388,7 +410,9 @@ engine_receive(Engine *engine, WireFrame *frame)
 
 	while (engine_is_alive(engine) && (size = read_frame(engine, frame)) >= 0)
 	{
-		engine->last_sign = clock_seconds();
+		/* The threads that prepare requests answer some, even while the steps are stuck. */
+		if (size >= (ssize_t) sizeof(WireHeader) && frame->header.job == 0)
+			engine->last_sign = clock_seconds();
 		if (size == 0)
 			engine_lose(engine, "exited unexpectedly");
 		else if (engine->state == ENGINE_STARTING)

@@ -54,16 +54,19 @@ typedef struct Engine
 	WireShare share;	/* the last one sent; all 0 before the first */
 	uint64 kv_reserved; /* the most that it may hold */
 
+	bool isolated; /* runs one job at a time, on the CPU, and has no gauges in infer_stats */
 	bool full;	   /* a send would have blocked in this turn of the main loop */
 	bool retiring; /* gets no new job, and stops after its last */
 	bool uses_gpu;
 	bool kv_confirmed; /* it has put its share in force */
+	bool owes_status;  /* for a cancel */
 
 	InferError failure; /* what its jobs are told, once it is dying */
 
 	/* By clock_seconds(). */
 	double last_sign; /* of life, or when it last owed none */
 	double last_busy;
+	double last_fed; /* when it was last not waiting for the rest of a request */
 	double killed_at;
 } Engine;
 
@@ -73,7 +76,7 @@ extern EngineSettings engine_current_settings(void);
 extern struct stat engine_stat_draft(const EngineKey *key);
 
 /* Fills an unused entry.  On failure it stays unused. */
-extern bool engine_start(Engine *engine, const EngineKey *key, InferError *err);
+extern bool engine_start(Engine *engine, const EngineKey *key, bool isolated, InferError *err);
 
 /* Sends a header and the payload after it: all of the frame, or none. */
 extern bool engine_send(Engine *engine, const WireHeader *header);

@@ -3,7 +3,8 @@
  *		All the engines: which one gets a job, what each may use, and when one is stopped.
  *
  * An engine serves one key and one version of its files.  When a file or a setting changes, new
- * jobs go to a new engine while the old one finishes what it has.
+ * jobs go to a new engine while the old one finishes what it has.  Beside a key's shared engine
+ * there may be an isolated one, where the jobs that may kill it take turns.
  */
 #include "postgres.h"
 
@@ -18,6 +19,9 @@
 #define EXIT_GRACE_MS 5000
 /* A statement that began before its model was dropped may have more rows to come. */
 #define ORPHAN_IDLE_S 1
+#define ISOLATED_IDLE_S 1
+/* A backend may stop in the middle of a request for as long as it likes, as with an open cursor. */
+#define ISOLATED_UNFED_S 2
 
 StaticAssertDecl(MAX_ENGINES < MAX_ENGINE_STATS, "every engine needs an entry of figures");
 
@@ -56,11 +60,12 @@ is_up_to_date(const Engine *engine)
 }
 
 static Engine *
-find_running(const EngineKey *key)
+find_running(const EngineKey *key, bool isolated)
 {
 	for_each_engine (engine)
 	{
-		if (!engine_is_alive(engine) || engine->retiring || !engine_key_equal(&engine->key, key))
+		if (!engine_is_alive(engine) || engine->retiring || engine->isolated != isolated ||
+			!engine_key_equal(&engine->key, key))
 			continue;
 		if (is_up_to_date(engine))
 			return engine;
@@ -118,7 +123,7 @@ gpu_is_being_freed(const EngineKey *key)
 }
 
 Placement
-fleet_place(const EngineKey *key, Engine **placed, InferError *err)
+fleet_place(const EngineKey *key, bool isolate, Engine **placed, InferError *err)
 {
 	/* The name comes from a table, and so from whoever supplied a dump. */
 	if (!directory_name_is_valid(key->file))
@@ -127,15 +132,15 @@ fleet_place(const EngineKey *key, Engine **placed, InferError *err)
 		infer_hint(err, "Add the model again, with replace => true.");
 		return PLACE_FAILED;
 	}
-	if ((*placed = find_running(key)) != NULL)
-		return PLACED;
-	if (gpu_is_being_freed(key))
+	if ((*placed = find_running(key, isolate)) != NULL)
+		return isolate && engine_is_busy(*placed) ? PLACE_LATER : PLACED;
+	if (!isolate && gpu_is_being_freed(key))
 		return PLACE_LATER;
 	for_each_engine (engine)
 	{
 		if (engine->state != ENGINE_UNUSED)
 			continue;
-		if (!engine_start(engine, key, err))
+		if (!engine_start(engine, key, isolate, err))
 			return PLACE_FAILED;
 		starts++;
 		*placed = engine;
@@ -168,18 +173,22 @@ fleet_retire_outdated(void)
 			engine->retiring = true;
 }
 
-/* It owes nothing for a job whose backend is still sending the request. */
+/*
+ * It owes nothing for a job whose backend is still sending the request.  It does for a cancelled
+ * one, or callers with a statement_timeout below infer.stall_timeout would keep it for ever.
+ */
 static bool
 owes_sign_of_life(const Engine *engine)
 {
 	return engine->state != ENGINE_READY || engine->full || !engine->kv_confirmed ||
-		   engine->runnable_jobs > 0;
+		   engine->runnable_jobs > 0 || engine->owes_status;
 }
 
 static bool
 has_idled_enough(const Engine *engine, double seconds)
 {
 	return engine->retiring || (engine->stats->is_orphan && seconds > ORPHAN_IDLE_S) ||
+		   (engine->isolated && seconds > ISOLATED_IDLE_S) ||
 		   (settings.idle_unload_s > 0 && seconds > settings.idle_unload_s);
 }
 
@@ -190,6 +199,10 @@ watch_engine(Engine *engine, double now)
 		engine->last_busy = now;
 	if (!owes_sign_of_life(engine))
 		engine->last_sign = now;
+	if (!engine_is_busy(engine) || engine->runnable_jobs > 0 || engine->full)
+		engine->last_fed = now;
+	else if (engine->isolated && now - engine->last_fed > ISOLATED_UNFED_S)
+		engine->retiring = true;
 
 	if (now - engine->last_sign > settings.stall_timeout_s)
 		engine_lose(engine, "stopped responding for longer than infer.stall_timeout");

@@ -20,12 +20,12 @@ extern uint64 fleet_changes(void);
 typedef enum Placement
 {
 	PLACED,
-	PLACE_LATER, /* an idle engine is making room */
+	PLACE_LATER, /* an idle engine is making room, or the isolated one is taken */
 	PLACE_FAILED
 } Placement;
 
 /* Finds or starts the engine for a new job. */
-extern Placement fleet_place(const EngineKey *key, Engine **placed, InferError *err);
+extern Placement fleet_place(const EngineKey *key, bool isolate, Engine **placed, InferError *err);
 
 /* Retires every engine of this key.  Returns one that is still there, or NULL. */
 extern Engine *fleet_retire(const EngineKey *key);

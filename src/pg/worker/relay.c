@@ -14,6 +14,7 @@
 #include "pg/worker/client.h"
 #include "pg/worker/fleet.h"
 #include "pg/worker/relay.h"
+#include "pg/worker/suspects.h"
 
 #define FRAMES_PER_TURN 512
 
@@ -89,6 +90,8 @@ relay_fail_jobs(Engine *engine)
 	{
 		RelayedJob *job = dlist_tail_element(RelayedJob, node, &engine->jobs);
 
+		if (engine->failure.code == INFER_ERR_FATAL_INPUT)
+			suspects_add(job->fingerprint);
 		/* Newest first: a backend puts each job that it tries again at the head of its queue. */
 		reply_failure(job->client, &job->header, &engine->failure);
 		forget_job(job);
@@ -150,6 +153,8 @@ pass_reply(const Engine *engine, const WireFrame *frame)
 		return;
 	}
 	client_reply(job->client, header, header->kind, frame->payload, header->len);
+	if (header->kind == WIRE_DONE && engine->isolated)
+		suspects_remove(job->fingerprint);
 	if (header->kind != WIRE_OUTPUT)
 		forget_job(job);
 }
@@ -192,12 +197,15 @@ fits_budget(Client *client, uint32 bytes)
 }
 
 static void
-remember_job(Client *client, const WireHeader *header, Engine *engine, dlist_head *list)
+remember_job(Client *client, const ChannelRequest *request, Engine *engine, dlist_head *list)
 {
-	RelayedJob *job = &client->jobs[header->slot];
+	RelayedJob *job = &client->jobs[request->frame.header.slot];
 
-	*job =
-		(RelayedJob){.header = *header, .client = client, .engine = engine, .arrival = ++arrivals};
+	*job = (RelayedJob){.header = request->frame.header,
+						.client = client,
+						.engine = engine,
+						.fingerprint = request->fingerprint,
+						.arrival = ++arrivals};
 	dlist_push_tail(list, &job->node);
 }
 
@@ -213,6 +221,7 @@ static bool
 begin_job(Client *client, const ChannelRequest *request)
 {
 	const WireHeader *header = &request->frame.header;
+	bool isolate = request->isolate || suspects_include(request->fingerprint);
 	Placement placement;
 	Engine *engine;
 	InferError err;
@@ -220,13 +229,13 @@ begin_job(Client *client, const ChannelRequest *request)
 	if (!fits_budget(client, header->total))
 		return false;
 	leave_line(client);
-	placement = fleet_place(&request->engine, &engine, &err);
+	placement = fleet_place(&request->engine, isolate, &engine, &err);
 	if (placement == PLACE_FAILED)
 		reply_failure(client, header, &err);
 	if (placement != PLACED || !engine_send(engine, header))
 		return placement == PLACE_FAILED;
 
-	remember_job(client, header, engine, &engine->jobs);
+	remember_job(client, request, engine, &engine->jobs);
 	count_forwarded(&client->jobs[header->slot], header->len);
 	admitted_bytes += header->total;
 	client->admitted_jobs++;
@@ -251,7 +260,7 @@ begin_unload(Client *client, const ChannelRequest *request)
 	Engine *engine = fleet_retire(&request->engine);
 
 	if (engine != NULL)
-		remember_job(client, &request->frame.header, engine, &engine->unloaders);
+		remember_job(client, request, engine, &engine->unloaders);
 	else
 		reply_unloaded(client, &request->frame.header);
 	return true;

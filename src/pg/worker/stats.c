@@ -39,7 +39,7 @@ set_gauges(EngineStats *stats, int pid, const WireStatus *status)
 }
 
 EngineStats *
-stats_attach(const EngineKey *key, int pid)
+stats_attach(const EngineKey *key, int pid, bool takes_gauges)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	EngineStats *stats;
@@ -48,7 +48,8 @@ stats_attach(const EngineKey *key, int pid)
 	stats = entry_for(key);
 	stats->engines++;
 	stats->last_start = now;
-	set_gauges(stats, pid, &(WireStatus){0});
+	if (takes_gauges)
+		set_gauges(stats, pid, &(WireStatus){0});
 	LWLockRelease(shared->stats_lock);
 	return stats;
 }

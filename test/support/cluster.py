@@ -1,4 +1,4 @@
-"""A private cluster that runs this checkout, for the oracles and the benchmarks."""
+"""A private cluster that runs this checkout, for the oracles, the benchmarks and the soak test."""
 
 import json
 import os
@@ -45,8 +45,10 @@ class Cluster:
         command = ["scripts/cluster.sh", *arguments]
         return subprocess.check_output(command, env=environment, text=True).strip()
 
-    def connect(self) -> Connection:
-        return psycopg.connect(host=self._socket_folder, user="postgres", autocommit=True)
+    def connect(self, database: str = "postgres") -> Connection:
+        return psycopg.connect(
+            host=self._socket_folder, user="postgres", dbname=database, autocommit=True
+        )
 
     def add_model(self, name: str, file: Path, **options: object) -> None:
         self._script("offer", str(file.absolute()))

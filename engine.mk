@@ -15,7 +15,7 @@ ENGINE_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(call ask_pkg_config,--cflags)
 ENGINE_LIBS := -Wl,--as-needed $(call ask_pkg_config,--libs) -lm -ldl
 
 AVX2_FLAGS = -mavx2 -mfma -mf16c
-AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+AVX512_FLAGS = $(AVX2_FLAGS) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 MACHINE := $(shell $(CC) -dumpmachine)
 X86 := $(findstring x86_64,$(MACHINE))
 ARM := $(findstring aarch64,$(MACHINE))
@@ -57,6 +57,7 @@ $(BUILD)/%.a:
 $(BUILD)/%_avx2.o: ENGINE_CFLAGS += $(AVX2_FLAGS)
 $(BUILD)/%_avx_vnni.o: ENGINE_CFLAGS += $(AVX2_FLAGS) -mavxvnni
 $(BUILD)/%_avx512.o: ENGINE_CFLAGS += $(AVX512_FLAGS)
+$(BUILD)/%_avx512_vnni.o: ENGINE_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 $(BUILD)/%_dotprod.o: ENGINE_CFLAGS += -march=armv8.2-a+dotprod
 $(BUILD)/%_i8mm.o: ENGINE_CFLAGS += -march=armv8.2-a+dotprod+i8mm
 # Scheduling ahead of register allocation, which gcc does for Arm, spills a tile's sums.

@@ -29,6 +29,7 @@ const KernelLevel kernel_levels[] = {
 	{"avx2", has_avx2, {avx2_install_floats, avx2_install_products}},
 	{"avx_vnni", has_avx_vnni, {avx_vnni_install_products}},
 	{"avx512", has_avx512, {avx512_install_floats, avx512_install_products}},
+	{"avx512_vnni", has_avx512_vnni, {avx512_vnni_install_products}},
 #elif defined(__aarch64__)
 	{"neon", has_neon, {neon_install_floats, neon_install_products}},
 	{"dotprod", has_dotprod, {dotprod_install_products}},

@@ -59,7 +59,13 @@ ints_load_uint16(const void *from)
 	return _mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
 }
 
-/* The lanes must fit. */
+/* The lanes must fit, here and below. */
+INLINE __m256i
+ints_to_int16(Ints x)
+{
+	return _mm512_cvtepi32_epi16(x);
+}
+
 INLINE void
 ints_store_int8(void *to, Ints x)
 {

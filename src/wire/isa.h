@@ -7,7 +7,7 @@
 
 /* Those of kernel_levels[], which the server does not link. */
 #if defined(__x86_64__)
-#define FOR_EACH_ISA(X) X(scalar) X(avx2) X(avx_vnni) X(avx512)
+#define FOR_EACH_ISA(X) X(scalar) X(avx2) X(avx_vnni) X(avx512) X(avx512_vnni)
 #elif defined(__aarch64__)
 #define FOR_EACH_ISA(X) X(scalar) X(neon) X(dotprod) X(i8mm)
 #else

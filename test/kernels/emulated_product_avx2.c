@@ -1,7 +1,7 @@
 /*
  * emulated_product_avx2.c
- *		kernels/x86/product_avx512.c, for a CPU that has only AVX2.
+ *		kernels/x86/product_avx512_vnni.c, for a CPU that has only AVX2.
  */
 #include "test/kernels/emulation.h"
 
-#include "kernels/x86/product_avx512.c" /* NOLINT(bugprone-suspicious-include) */
+#include "kernels/x86/product_avx512_vnni.c" /* NOLINT(bugprone-suspicious-include) */

@@ -12,7 +12,7 @@
 
 #define avx_vnni_install_products emulated_install_vnni_products
 #define avx512_install_floats emulated_install_floats
-#define avx512_install_products emulated_install_products
+#define avx512_vnni_install_products emulated_install_products
 
 typedef union Halves
 {

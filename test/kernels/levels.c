@@ -9,7 +9,7 @@
 
 static const KernelLevel emulated[] = {
 	{"avx_vnni, emulated", has_avx2, {emulated_install_vnni_products}},
-	{"avx512, emulated", has_avx2, {emulated_install_floats, emulated_install_products}},
+	{"avx512_vnni, emulated", has_avx2, {emulated_install_floats, emulated_install_products}},
 };
 #endif
 

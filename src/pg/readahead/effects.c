@@ -63,7 +63,7 @@ effect_of_volatile_function(const FormData_pg_proc *function)
 		{"uuid_generate_v4", 0},
 		{"uuidv4", 0},
 		{"uuidv7", 0},
-		{"infer_stream", 0},
+		{"infer_stream_rows", 0},
 		{"random", DRAWS_RANDOM},
 		{"random_normal", DRAWS_RANDOM},
 		{"setseed", DRAWS_RANDOM},

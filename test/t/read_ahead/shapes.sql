@@ -393,6 +393,9 @@ SELECT (SELECT max(f(body || (SELECT u.name))) FROM t WHERE n = 0 AND id <= 50) 
 
 -- insert: batched 200
 INSERT INTO sink SELECT id, f(body) FROM t; TABLE sink ORDER BY id;
+-- insert from a stream: batched
+INSERT INTO sink SELECT n, f(n::text) FROM infer_stream('s', max_tokens => 9, options => '{"ignore_eos": true}');
+TABLE sink ORDER BY id;
 -- upsert: batched 200
 INSERT INTO sink SELECT id, name FROM u;
 INSERT INTO sink SELECT id, f(body) FROM t ON CONFLICT (id) DO UPDATE SET y = excluded.y; TABLE sink ORDER BY id;

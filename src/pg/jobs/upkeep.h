@@ -1,6 +1,6 @@
 /*
  * upkeep.h
- *		Finds the jobs whose triggers no longer see every write, and the triggers that have no job.
+ *		Finds the jobs whose triggers no longer see every write.
  */
 #ifndef INFER_PG_JOBS_UPKEEP_H
 #define INFER_PG_JOBS_UPKEEP_H

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -44,13 +43,4 @@ void
 wake_install_hooks(void)
 {
 	RegisterXactCallback(on_transaction, NULL);
-}
-
-/* The trigger on our own tables, which only a restore fills through SQL. */
-PG_FUNCTION_INFO_V1(infer_wake_trigger);
-Datum
-infer_wake_trigger(PG_FUNCTION_ARGS)
-{
-	wake_at_commit(InvalidOid);
-	return PointerGetDatum(NULL);
 }

@@ -12,7 +12,7 @@
 #include "optimizer/optimizer.h"
 
 #include "pg/readahead/aggregates.h"
-#include "pg/readahead/sites.h"
+#include "pg/readahead/expressions.h"
 
 #define WHOLE_PARTITION \
 	(FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_END_UNBOUNDED_FOLLOWING)

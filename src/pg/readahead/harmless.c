@@ -11,9 +11,9 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/harmless.h"
 #include "pg/readahead/infallible.h"
-#include "pg/readahead/sites.h"
 
 typedef struct Check
 {

@@ -10,9 +10,9 @@
 #include "utils/lsyscache.h"
 
 #include "pg/readahead/effects.h"
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/joins.h"
 #include "pg/readahead/node.h"
-#include "pg/readahead/sites.h"
 
 static Binding
 loop_binding(const NestLoop *loop)

@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/moves.h"
 #include "pg/readahead/node.h"
 #include "pg/readahead/sites.h"

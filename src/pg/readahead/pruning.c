@@ -9,9 +9,9 @@
 
 #include "miscadmin.h"
 
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/plans.h"
 #include "pg/readahead/pruning.h"
-#include "pg/readahead/sites.h"
 
 /* Returns whether any step has moved. */
 static bool

@@ -13,11 +13,11 @@
 #include "pg/readahead/aggregates.h"
 #include "pg/readahead/cleanup.h"
 #include "pg/readahead/effects.h"
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/joins.h"
 #include "pg/readahead/node.h"
 #include "pg/readahead/pruning.h"
 #include "pg/readahead/rewrite.h"
-#include "pg/readahead/sites.h"
 #include "pg/settings.h"
 
 static planner_hook_type next_planner;

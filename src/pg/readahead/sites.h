@@ -19,13 +19,6 @@ typedef struct Site
 	Bitmapset *needs; /* those sites, and the ones that they need */
 } Site;
 
-/* The values of a parameterized plan's PARAM_EXEC parameters. */
-typedef struct Binding
-{
-	List *ids;
-	List *values;
-} Binding;
-
 /*
  * The sites of "quals", checked in order, and of "exprs", evaluated if those pass.  A site comes
  * after those that it needs.  Returns NIL if no site depends on the row.
@@ -34,20 +27,5 @@ extern List *sites_find(PlannedStmt *statement, List *quals, Node *exprs);
 
 /* The subqueries that run whenever "expr" does, have no site of their own, and may be moved. */
 extern List *unguarded_subplans(PlannedStmt *statement, Node *expr);
-
-/*
- * What a parameterized plan evaluates first on every run, in terms of the row that supplies the
- * parameters.  NULL if that depends on a table.
- */
-extern Node *evaluated_per_run(Plan *plan, Binding *binding);
-extern Node *bind_params(Node *node, Binding *binding);
-
-extern bool has_model_call(const void *expr);
-extern bool has_column(const void *expr);
-extern bool evaluates_all_inputs(const Node *node);
-/* Can it be evaluated an extra time without anyone noticing? */
-extern bool is_repeatable(const void *expr);
-
-extern Expr *make_null_test(Expr *arg, NullTestType type);
 
 #endif

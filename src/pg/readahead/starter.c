@@ -14,6 +14,7 @@
 #include "pg/call/arguments.h"
 #include "pg/call/functions.h"
 #include "pg/call/statement.h"
+#include "pg/readahead/expressions.h"
 #include "pg/readahead/harmless.h"
 #include "pg/readahead/sites.h"
 #include "pg/readahead/starter.h"

@@ -14,6 +14,7 @@
 #include "cli/json_lines.h"
 #include "cli/json_text.h"
 #include "cli/options.h"
+#include "grammar/lexicon.h"
 #include "grammar/walk.h"
 
 /* Room for the shortest answer to any reasonable schema. */
@@ -75,7 +76,7 @@ feed_tokens(Trial *trial, Matcher *matcher, size_t *ntaken, InferError *err)
 		bool allowed;
 
 		matcher_mask(matcher, trial->mask);
-		allowed = trial->mask[tokens[i] / 64] >> tokens[i] % 64 & 1;
+		allowed = mask_allows(trial->mask, tokens[i]);
 		if (matcher_commit(matcher, tokens[i]) != allowed)
 			return infer_fail(err, INFER_ERR_INTERNAL, "mask and matcher disagree on token %d",
 							  tokens[i]);

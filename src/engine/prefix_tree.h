@@ -8,7 +8,7 @@
  * so the least recently used node is always a leaf.
  *
  * Two children can hold the same tokens, since a sequence that must compute any part of a page
- *again gets a page of its own.  So more than one path can match.
+ * again gets a page of its own.  So more than one path can match.
  *
  * The rows of a scan all part from their common prefix in one page.  So a node keeps only so many
  * idle children: that bounds each search, and what a scan can push out of the cache.

@@ -5,7 +5,7 @@
  * The digits so far leave an interval of magnitudes for each count of whole digits still to come.
  *
  * An exponent may follow only digits that are in the set already.  Each of its own digits then
- *takes the number further the same way, so one that has left the set never comes back.
+ * takes the number further the same way, so one that has left the set never comes back.
  */
 #include "grammar/powers.h"
 

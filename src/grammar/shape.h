@@ -131,8 +131,7 @@ add_sizes(int64_t a, int64_t b)
 	return (int) MIN_OF(a + b, UNBOUNDED);
 }
 
-/* Its shape for null, if it has one.  An ending takes that, since 0 or "" would be a made-up fact.
- */
+/* Its shape for null, if any.  An ending takes that, since 0 or "" would be a made-up fact. */
 static inline const Shape *
 node_null(const Node *node)
 {

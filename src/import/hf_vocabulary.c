@@ -261,8 +261,7 @@ compare_tokens(const void *left, const void *right)
 	return slice_compare(**(const Slice *const *) left, **(const Slice *const *) right);
 }
 
-/* Other engines read only SentencePiece's scores.  A token scores by the first merge that makes it.
- */
+/* Other engines read only SentencePiece's scores.  A token scores by its first merge. */
 static bool
 score_by_merges(HfVocabulary *self, const Slice *lines, size_t count)
 {

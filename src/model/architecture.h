@@ -45,8 +45,7 @@ typedef struct Architecture
 	int global_period;		 /* if set, the last of each so many layers has no sliding window */
 
 	bool scales_embedding; /* by the root of the width */
-	/* A model of so many layers divides scores by the root of width / heads, not of a head's size.
-	 */
+	/* With so many layers, scores are divided by the root of width / heads, not of head size. */
 	int layers_scaled_by_width;
 } Architecture;
 

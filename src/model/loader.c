@@ -64,14 +64,6 @@ load_vector(Loader *loader, const char *stem, const char *suffix, int size, cons
 	return true;
 }
 
-bool
-load_optional_vector(Loader *loader, const char *stem, const char *suffix, int size,
-					 const float **out)
-{
-	return loader_find(loader, stem, suffix) == NULL ||
-		   load_vector(loader, stem, suffix, size, out);
-}
-
 static bool
 load_matrix(Loader *loader, const char *stem, int columns, int rows, Matrix *out)
 {
@@ -103,7 +95,8 @@ bool
 load_linear(Loader *loader, const char *stem, int columns, int rows, Matrix *out)
 {
 	return load_matrix(loader, stem, columns, rows, out) &&
-		   load_optional_vector(loader, stem, "bias", rows, &out->bias);
+		   (loader_find(loader, stem, "bias") == NULL ||
+			load_vector(loader, stem, "bias", rows, &out->bias));
 }
 
 /* Each part gets a copy, because each needs its own padding. */

@@ -24,8 +24,6 @@ extern const GgufTensor *loader_find(Loader *loader, const char *stem, const cha
 
 extern bool load_vector(Loader *loader, const char *stem, const char *suffix, int size,
 						const float **out);
-extern bool load_optional_vector(Loader *loader, const char *stem, const char *suffix, int size,
-								 const float **out);
 /* A table has as many rows as the file gives it, from "least" up.  It has no bias. */
 extern bool load_table(Loader *loader, const char *stem, int least, Matrix *out);
 extern bool load_linear(Loader *loader, const char *stem, int columns, int rows, Matrix *out);

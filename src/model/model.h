@@ -73,6 +73,11 @@ typedef struct Layer
 	Norm ffn_post_norm;
 } Layer;
 
+/* For an array's initializer. */
+#define LAYER_MATRICES(layer) \
+	&(layer)->query, &(layer)->key, &(layer)->value, &(layer)->attention_output, &(layer)->gate, \
+		&(layer)->up, &(layer)->down
+
 typedef struct Model
 {
 	ModelConfig config;

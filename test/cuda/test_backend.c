@@ -54,8 +54,7 @@ only_lets_go(const char *function)
 		   strstr(function, "Unload") != NULL || strstr(function, "Release") != NULL;
 }
 
-/* The run must fail with the call's name, or else have no need of it; nothing may be left behind.
- */
+/* The run must fail with the call's name, or have no need of it, and leave nothing behind. */
 static void
 each_call_of_the_driver_fails(void **state)
 {

@@ -124,7 +124,7 @@ write_weights(const Json *fixture, const ScratchFolder *folder)
 	buffer_free(&file);
 }
 
-void
+static void
 write_byte_tokenizer(const ScratchFolder *folder)
 {
 	static const char *const controls[] = {"end", "turn", "spare"};

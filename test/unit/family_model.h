@@ -14,7 +14,6 @@
 extern const Json *family_fixtures(void);
 extern int fixture_int(const Json *fixture, const char *key);
 
-extern void write_byte_tokenizer(const ScratchFolder *folder);
 /* Writes a model's Hugging Face files, with the weights that test/oracle/families.py gave it. */
 extern void write_family_folder(const Json *fixture, const ScratchFolder *folder);
 /* Converts the folder in memory, and opens the result. */

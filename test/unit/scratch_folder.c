@@ -2,7 +2,7 @@
  * scratch_folder.c
  *		A temporary folder for a cmocka test's files.
  */
-#include "scratch_folder.h"
+#include "test/unit/scratch_folder.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "grammar/lexicon.h"
 #include "import/tokenizer_file.h"
 
 Script *
@@ -94,7 +95,7 @@ script_allows(Script *script, Token token)
 {
 	Pick pick = script->job->kind->make_pick(script->job, script->job->first_pick);
 
-	return pick.allowed == NULL || (pick.allowed[token / 64] >> token % 64 & 1) != 0;
+	return pick.allowed == NULL || mask_allows(pick.allowed, token);
 }
 
 void

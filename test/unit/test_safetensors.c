@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "import/safetensors.h"
-#include "scratch_folder.h"
+#include "test/unit/scratch_folder.h"
 
 #define SINGLE "model.safetensors"
 #define INDEX "model.safetensors.index.json"

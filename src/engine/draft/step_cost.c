@@ -40,8 +40,7 @@ step_cost_init(StepCost *cost, const Model *model)
 	cost->weight_bytes = (double) model->head.row_bytes * model->head.rows;
 	for (const Layer *layer = model->layers; layer < model->layers + model->config.nlayers; layer++)
 	{
-		const Matrix *all[] = {&layer->query, &layer->key,	&layer->value, &layer->attention_output,
-							   &layer->gate,  &layer->down, &layer->up};
+		const Matrix *all[] = {LAYER_MATRICES(layer)};
 
 		for (size_t i = 0; i < COUNT_OF(all); i++)
 		{

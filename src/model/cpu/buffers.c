@@ -132,9 +132,7 @@ note_types(Cpu *cpu, const Model *model)
 	note_type(cpu, &model->head);
 	for (const Layer *layer = model->layers; layer < model->layers + model->config.nlayers; layer++)
 	{
-		const Matrix *matrices[] = {
-			&layer->query, &layer->key, &layer->value, &layer->attention_output,
-			&layer->gate,  &layer->up,	&layer->down};
+		const Matrix *matrices[] = {LAYER_MATRICES(layer)};
 
 		for (size_t i = 0; i < COUNT_OF(matrices); i++)
 			note_type(cpu, matrices[i]);

@@ -23,6 +23,12 @@ typedef struct Cut
 	int count;
 } Cut;
 
+static inline int
+count_panels(const Matrix *matrix)
+{
+	return DIVIDE_UP(matrix->rows, PANEL_ROWS);
+}
+
 /* A product has a task for each panel of weight rows and each of these spans. */
 extern Cut partition_product(int npanels, int nrows, int nthreads);
 /* For norms and the like. */

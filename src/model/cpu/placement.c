@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "kernels/kernels.h"
+#include "model/cpu/partition.h"
 
 #define PAGES_PER_CALL 512
 
@@ -29,12 +29,6 @@ typedef struct Move
 	size_t page_bytes;
 	size_t at_home;
 } Move;
-
-static int
-count_panels(const Matrix *matrix)
-{
-	return matrix->data != NULL ? DIVIDE_UP(matrix->rows, PANEL_ROWS) : 0;
-}
 
 /* The matrix's panels come after "before" others, in a product of "total". */
 static void

@@ -22,12 +22,6 @@ typedef struct Span
 	int count;
 } Span;
 
-static int
-count_panels(const Matrix *matrix)
-{
-	return DIVIDE_UP(matrix->rows, PANEL_ROWS);
-}
-
 static void
 run_product(Product product, int npanels, PoolTask task)
 {

@@ -3,8 +3,8 @@
  *		From one row of logits to a token, or to some tokens' log-probabilities.
  *
  * Penalties and the mask come first, then temperature, top-k, top-p and min-p.  Each of the last
- *three is only a floor under the logits, which is found without sorting; tokens that tie at it are
- *all kept.
+ * three is only a floor under the logits, which is found without sorting.  Tokens that tie at it
+ * are all kept.
  */
 #include <float.h>
 #include <math.h>

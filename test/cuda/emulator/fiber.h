@@ -3,7 +3,7 @@
  *		Stacks that take turns on one thread.
  *
  * A kernel switches at every shuffle, and swapcontext() makes a system call each time.  So it
- *serves only where there is no switch of our own.
+ * serves only where there is no switch of our own.
  */
 #ifndef INFER_EMULATOR_FIBER_H
 #define INFER_EMULATOR_FIBER_H

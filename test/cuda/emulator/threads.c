@@ -3,7 +3,7 @@
  *		Runs a grid, a block at a time, with a fiber for each thread.
  *
  * A lane runs until it needs the others, and then passes straight to the next.  A warp runs until
- *it needs the block, which puts warps as far out of step as they could ever be.
+ * it needs the block, which puts warps as far out of step as they could ever be.
  */
 #include <stdarg.h>
 #include <stdio.h>

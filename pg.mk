@@ -11,5 +11,5 @@ DATA = $(wildcard sql/infer--*.sql)
 REGRESS = setup $(filter-out setup,$(sort $(basename $(notdir $(wildcard expected/*.out)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
-PG_CPPFLAGS = -Isrc
+PG_CPPFLAGS = -Isrc -idirafter src/pg/fallback
 SHLIB_LINK = -Wl,--version-script=src/pg/exports.map

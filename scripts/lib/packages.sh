@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Installs the Debian and Python packages that a task lacks, and no others.
 
+source scripts/lib/conda.sh
+
 BUILD_PACKAGES=(gcc make libc6-dev pkg-config ca-certificates libpcre2-dev libutf8proc-dev
 	libyajl-dev libcurl4-openssl-dev libssl-dev libxxhash-dev libhwloc-dev libseccomp-dev libkrb5-dev)
 # nvcc preprocesses with gcc's C++ front end.
@@ -58,17 +60,48 @@ install_server_without_cluster() (
 	need_packages "postgresql-$1"
 )
 
-# Sets PG_CONFIG, unless the user chose a server with it.
+need_debian_server() {
+	is_installed "postgresql-$1" || install_server_without_cluster "$1"
+	need_packages "postgresql-server-dev-$1"
+	PG_CONFIG=/usr/lib/postgresql/$1/bin/pg_config
+}
+
+apt_offers() {
+	command -v apt-get >/dev/null && apt_get update && apt-cache show "$1" 2>/dev/null | grep . >/dev/null
+}
+
+# A Debian release has one major version, unless PostgreSQL's own repository has been added.
+need_server_version() {
+	[[ $1 =~ ^[0-9]+$ ]] || die "PG must be a major version, such as 18"
+	if [[ -x /usr/lib/postgresql/$1/bin/postgres ]]; then
+		need_debian_server "$1"
+	elif has_micromamba; then
+		need_conda "postgresql=$1"
+		PG_CONFIG=$CONDA/bin/pg_config
+	elif apt_offers "postgresql-$1"; then
+		need_debian_server "$1"
+	else
+		die "apt has no PostgreSQL $1: install micromamba, or install that server and set PG_CONFIG"
+	fi
+}
+
+# Sets PG_CONFIG to a server of the major version PG, or else leaves the user's choice in it.
 need_postgres() {
 	local major
 
-	if [[ -z ${PG_CONFIG:-} ]] && command -v apt-get >/dev/null; then
+	if [[ -n ${PG:-} ]]; then
+		need_server_version "$PG"
+	elif [[ -z ${PG_CONFIG:-} ]] && command -v apt-get >/dev/null; then
 		major=$(postgres_major)
-		is_installed "postgresql-$major" || install_server_without_cluster "$major"
-		need_packages "postgresql-server-dev-$major"
-		PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
+		need_debian_server "$major"
 	fi
 	export PG_CONFIG=${PG_CONFIG:-pg_config}
+	command -v "$PG_CONFIG" >/dev/null || die "could not find $PG_CONFIG; set PG_CONFIG"
+}
+
+# Prints the major version of PG_CONFIG's server.  False if that is not one of Debian's.
+debian_server_major() {
+	[[ $("$PG_CONFIG" --bindir) =~ ^/usr/lib/postgresql/([0-9]+)/bin$ ]] && echo "${BASH_REMATCH[1]}"
 }
 
 need_build_tools() {
@@ -87,8 +120,23 @@ need_arm_compiler() {
 
 # Debian has pg_cron for its own servers.  With any other that lacks it, its test is skipped.
 need_pg_cron() {
-	[[ $("$PG_CONFIG" --bindir) =~ ^/usr/lib/postgresql/([0-9]+)/bin$ ]] || return 0
-	need_packages "postgresql-${BASH_REMATCH[1]}-cron"
+	local major
+
+	major=$(debian_server_major) || return 0
+	need_packages "postgresql-$major-cron"
+}
+
+# Sets TAP_MODULES to the folder of PostgreSQL::Test.  Only a server that was configured with
+# --enable-tap-tests installs it, and Debian's drives other versions too.
+need_tap_modules() {
+	local major
+
+	TAP_MODULES=$(realpath -m "$("$PG_CONFIG" --pgxs)/../../test/perl")
+	[[ -d $TAP_MODULES/PostgreSQL ]] && return
+	command -v apt-get >/dev/null || die "the TAP tests need a server built with --enable-tap-tests"
+	major=$(postgres_major)
+	need_packages "postgresql-client-$major"
+	TAP_MODULES=/usr/lib/postgresql/$major/lib/pgxs/src/test/perl
 }
 
 make_venv() {

@@ -28,17 +28,38 @@ enter_stage() {
 	PATH=$STAGE/install$("$PG_CONFIG" --bindir):$PATH
 }
 
+# copy_folders < PATHS
+copy_folders() {
+	cut -c 2- |
+		tar --create --directory=/ --exclude={bitcode,man,infer-engine,infer.so,infer.control} \
+			--exclude='infer--*.sql' --files-from=- |
+		tar --extract --no-same-owner --directory="$STAGE/install"
+}
+
+# The server's user may be unable to read a conda environment, so the copy must need nothing of it.
+detach_from_conda() {
+	local prefix=$1 copy=$STAGE/install$1
+
+	"$PG_CONFIG" --includedir | copy_folders
+	rm -f "$copy/bin/openssl" # it would hide the system's, and has no configuration here
+	move_conda_programs "$prefix" "$copy" "$copy"/bin/{postgres,initdb,pg_*}
+}
+
 copy_server() {
-	local version
+	local version prefix
 
 	# With its extensions, so that the copy gets one that is installed later.
 	version=$("$PG_CONFIG" --version --bindir --configure && ls "$("$PG_CONFIG" --pkglibdir)")
 	[[ -e $STAGE/install/version && $(<"$STAGE/install/version") == "$version" ]] && return
 	rm -rf "$STAGE/install"
 	mkdir "$STAGE/install"
-	"$PG_CONFIG" --bindir --pkglibdir --sharedir | cut -c 2- |
-		tar --create --directory=/ --exclude=bitcode --exclude=man --exclude='infer*' --files-from=- |
-		tar --extract --no-same-owner --directory="$STAGE/install"
+	"$PG_CONFIG" --bindir --pkglibdir --sharedir | copy_folders
+	if prefix=$(conda_prefix_of_server); then
+		detach_from_conda "$prefix"
+	fi
+	[[ $("$STAGE/install$("$PG_CONFIG" --bindir)/pg_config" --sharedir) -ef \
+		$STAGE/install$("$PG_CONFIG" --sharedir) ]] ||
+		die "a copy of the server of $PG_CONFIG does not use its own files"
 	echo "$version" >"$STAGE/install/version"
 }
 
@@ -49,6 +70,11 @@ install_stage() {
 	quiet_make install DESTDIR="$STAGE/install"
 	INFER_ENGINE=$(command -v infer-engine)
 	export INFER_ENGINE
+}
+
+# A pg_config that the server's user can run, and that knows where libpq and its headers are.
+readable_pg_config() {
+	if conda_prefix_of_server >/dev/null; then command -v pg_config; else echo "$PG_CONFIG"; fi
 }
 
 # link_or_copy SOURCE DESTINATION

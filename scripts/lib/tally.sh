@@ -1,21 +1,19 @@
 # shellcheck shell=bash
-# Runs test programs one after another, whatever fails, and adds up their results.
+# Runs test programs, whatever fails, and adds up their results.
 
 LOGS=$PWD/build/logs
 mkdir -p "$LOGS"
-PASSED=0
-FAILED=0
-FAILURES=()
+
+# A line of "PASSED FAILED NAME" for each program, since some of them run in subshells.
+RESULTS=$(mktemp)
 
 # record NAME PASSED FAILED SECONDS
 record() {
-	PASSED=$((PASSED + $2))
-	FAILED=$((FAILED + $3))
+	echo "$2 $3 $1" >>"$RESULTS"
 	if (($3 == 0)); then
 		printf 'ok      %-40s %4d in %d s\n' "$1" "$2" "$4"
 	else
 		printf 'FAILED  %-40s %4d of %d\n' "$1" "$3" $(($2 + $3))
-		FAILURES+=("$1")
 	fi
 }
 
@@ -39,6 +37,10 @@ run_suite() {
 	"${@:2}" >"$log" 2>&1 </dev/null || status=$?
 	passed=$(grep -aE '^ok |\.\.\. ok ' "$log" | grep -aciv '# skip' || true)
 	failed=$(grep -acE '^not ok |\.\.\. FAILED ' "$log" || true)
+	if ((status == 0)) && grep -aq '^1\.\.0 # SKIP' "$log"; then
+		printf 'skipped %-40s %s\n' "$name" "$(sed -n 's/^1\.\.0 # SKIP //p' "$log")"
+		return
+	fi
 	if ((failed == 0 && (status != 0 || passed == 0))); then
 		echo "exit status $status after $passed results" >>"$log"
 		failed=1
@@ -64,14 +66,36 @@ run_check() {
 	fi
 }
 
+# alongside COMMAND...: starts a command once fewer than TEST_JOBS are running, and prints its output
+# in one piece.  "wait" waits for them all.
+alongside() {
+	while (($(jobs -pr | wc -l) >= ${TEST_JOBS:-2})); do
+		wait -n || true
+	done
+	print_when_done "$@" &
+}
+
+print_when_done() {
+	local output
+
+	output=$("$@" 2>&1) || true
+	echo "$output"
+}
+
 # Prints the total as the last line, and exits.  For EXIT traps: a script that stopped early failed.
 finish() {
-	local status=$?
+	local status=$? passed=0 failed=0 failures=() good bad name
 
-	if ((status != 0 || PASSED + FAILED == 0)); then
+	if ((status != 0)) || [[ ! -s $RESULTS ]]; then
 		record "set-up" 0 1 0
 	fi
-	((FAILED == 0)) || echo "failed: ${FAILURES[*]}"
-	echo "$PASSED passed, $FAILED failed"
-	exit $((FAILED > 0))
+	while read -r good bad name; do
+		passed=$((passed + good))
+		failed=$((failed + bad))
+		((bad == 0)) || failures+=("$name")
+	done <"$RESULTS"
+	rm "$RESULTS"
+	((failed == 0)) || echo "failed: ${failures[*]}"
+	echo "$passed passed, $failed failed"
+	exit $((failed > 0))
 }

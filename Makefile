@@ -7,7 +7,8 @@ PG_CONFIG ?= pg_config
 MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
-TASKS = demo test test-arm test-clients test-cuda test-sanitize test-oracle lint bench gpu-check
+TASKS = build-deps deb dist demo test test-arm test-clients test-cuda test-install test-sanitize \
+	test-oracle lint bench gpu-check
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -28,7 +29,25 @@ endif
 include $(PGXS)
 -include $(OBJS:.o=.d)
 
-.PHONY: engine install-engine uninstall-engine
+# A server from conda names the compiler that built it, and warnings that ours may not know.
+SERVER_CC := $(firstword $(shell $(PG_CONFIG) --cc))
+ifeq ($(shell command -v $(firstword $(CC)) || true),)
+CC = cc
+endif
+ifneq ($(firstword $(CC)),$(SERVER_CC))
+UNKNOWN_WARNINGS := $(shell for flag in $(filter -W%,$(CFLAGS)); do \
+	$(CC) -Wall -Werror $$flag -E - </dev/null >/dev/null 2>&1 || echo $$flag; done)
+override CFLAGS := $(filter-out $(UNKNOWN_WARNINGS),$(CFLAGS))
+endif
+
+# This file changes when the server does, and everything is compiled again.
+SERVER_STAMP = build/server.stamp
+$(OBJS): $(SERVER_STAMP)
+$(SERVER_STAMP): FORCE
+	@$(MKDIR_P) $(@D)
+	@server='$(VERSION) $(includedir_server)'; echo "$$server" | cmp -s - $@ || echo "$$server" >$@
+
+.PHONY: FORCE engine install-engine uninstall-engine
 all: engine
 install: install-engine
 uninstall: uninstall-engine
@@ -52,11 +71,23 @@ endif
 
 .PHONY: $(TASKS)
 
+build-deps:
+	@scripts/build-deps.sh
+
+deb:
+	@scripts/deb.sh
+
+dist:
+	@scripts/dist.sh
+
 demo:
 	@scripts/demo.sh
 
 test:
 	@scripts/test.sh $(TESTS)
+
+test-install:
+	@scripts/test-install.sh $(TESTS)
 
 test-arm:
 	@scripts/arm.sh

@@ -10,6 +10,8 @@ ENGINE_CFLAGS = -std=c11 -O2 -g -pthread -ffp-contract=off -fno-math-errno \
 	-Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes -Wformat=2 -Wno-unused-parameter \
 	$(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# For a packager's hardening.  CFLAGS would bring the server's flags along.
+ENGINE_CFLAGS := $(ENGINE_EXTRA_FLAGS) $(ENGINE_CFLAGS)
 ask_pkg_config = $(if $(LIBRARIES),$(shell pkg-config $(1) $(LIBRARIES)))
 ENGINE_CPPFLAGS := -D_GNU_SOURCE -I. -Isrc $(call ask_pkg_config,--cflags)
 ENGINE_LIBS := -Wl,--as-needed $(call ask_pkg_config,--libs) -lm -ldl

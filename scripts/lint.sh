@@ -66,6 +66,17 @@ fi
 if select_files '\.sh$|^\.ci/run$'; then
 	run_check shellcheck shellcheck "${files[@]}" || true
 fi
+if select_files '^\.github/workflows/'; then
+	if ! command -v actionlint >/dev/null && has_micromamba; then
+		need_conda actionlint
+		PATH=$PATH:$CONDA/bin
+	fi
+	if command -v actionlint >/dev/null; then
+		run_check actionlint actionlint "${files[@]}" || true
+	else
+		say "actionlint is left out: there is neither it nor micromamba"
+	fi
+fi
 if select_files '\.py$'; then
 	need_venv scripts/lint-requirements.txt
 	run_check "ruff format" "$VENV/bin/ruff" format --diff "${files[@]}" || true

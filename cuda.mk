@@ -1,10 +1,13 @@
 # The CUDA kernels, the check for a bare GPU machine, and the emulator.  engine.mk includes this file.
 
 # An nvcc that knows all of the cards is used if there is one.  NVCC= builds without the kernels.
+# The last build's counts too, or "sudo make install", with its own PATH, would take them out again.
 GPU_CODES = sm_80,sm_86,sm_89,sm_90,compute_80
 ifeq ($(origin NVCC),undefined)
-NVCC := $(shell nvcc --list-gpu-code 2>/dev/null | grep -qx sm_90 && echo nvcc)
+NVCC := $(shell for nvcc in nvcc $(file <$(BUILD)/nvcc.on); do \
+	$$nvcc --list-gpu-code 2>/dev/null | grep -qx sm_90 && echo $$nvcc && break; done)
 endif
+NVCC_PATH = $(shell command -v $(firstword $(NVCC) nvcc) || true)
 
 # Every BUILD shares this folder, since nvcc is slow.
 CUDA_BUILD = build/cuda
@@ -18,14 +21,15 @@ $(CUDA_IMAGE): kernels/cuda/kernels.cu cuda.mk
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -fatbin -gencode 'arch=compute_80,code=[$(GPU_CODES)]' \
 		-MMD -MP -MF $@.d -o $@ $< 2>$(@D)/ptxas.log; status=$$?; \
-		grep -v -e '^ptxas info' -e 'bytes stack frame' $(@D)/ptxas.log >&2; exit $$status
+		grep -v -e '^ptxas info' -e 'bytes stack frame' $(@D)/ptxas.log >&2; \
+		[ $$status = 0 ] || echo 'To build without the GPU kernels, add NVCC= to make.' >&2; exit $$status
 
 -include $(CUDA_IMAGE).d
 
 $(BUILD)/src/model/cuda/image.o: $(if $(NVCC),$(CUDA_IMAGE) $(BUILD)/nvcc.on,$(BUILD)/nvcc.off)
 $(BUILD)/src/model/cuda/image.o: ENGINE_CPPFLAGS += $(if $(NVCC),-DHAS_CUDA_IMAGE) -Wa,-I$(CUDA_BUILD)
-$(BUILD)/nvcc.on $(BUILD)/nvcc.off:
-	@mkdir -p $(@D) && rm -f $(BUILD)/nvcc.o* && touch $@
+$(BUILD)/nvcc.on $(BUILD)/nvcc.off: cuda.mk
+	@mkdir -p $(@D) && rm -f $(BUILD)/nvcc.o* && echo '$(NVCC_PATH)' >$@
 
 # The forward pass and what it stands on, none of which needs a library.
 BARE_SOURCES = $(filter kernels/% src/model/% src/base/%,$(filter-out %/json.c,$(LIBRARY_SOURCES)))
@@ -44,7 +48,7 @@ EMULATOR = $(BUILD)/test/cuda/emulator/libcuda.so.1
 EMULATOR_SOURCES = $(wildcard test/cuda/emulator/*.c)
 CUDA_TEST_SOURCES = $(wildcard test/cuda/*.c)
 CUDA_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(filter-out %/declarations.c,$(CUDA_TEST_SOURCES)))
-CUDA_INCLUDE = $(dir $(realpath $(shell command -v $(or $(NVCC),nvcc) || true)))../include
+CUDA_INCLUDE = $(dir $(realpath $(NVCC_PATH)))../include
 
 cuda-tests: $(CUDA_PROGRAMS) $(EMULATOR) $(BUILD)/test/cuda/declarations.o
 

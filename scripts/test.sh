@@ -112,6 +112,7 @@ need_test_models
 
 if $gpu_check; then
 	run_check "no warnings or spills from nvcc" check_nvcc_log || true
+	run_check "kernels are kept when nvcc is off the PATH" check_kernels_are_kept || true
 	run_check "a build without nvcc" check_without_nvcc || true
 	run_suite "make gpu-check" bare_gpu_check || true
 fi

@@ -22,12 +22,17 @@ bare_gpu_check() {
 	local tools=$PWD/build/bare/tools tool
 
 	mkdir -p "$tools"
-	for tool in make sh cc gcc g++ as ld ar grep mkdir rm touch; do
+	for tool in make sh cc gcc g++ as ld ar grep mkdir rm; do
 		ln -sf "$(PATH=/usr/bin:/bin type -P "$tool")" "$tools"
 	done
 	env -i PATH="$tools:$(dirname "$(realpath "$(command -v nvcc)")")" WERROR="${WERROR:-}" \
 		LD_LIBRARY_PATH="$PWD/${EMULATOR%/*}" \
 		make --silent --jobs="${JOBS:-$(nproc)}" gpu-check CHECK=--small-timing
+}
+
+# As under sudo, whose PATH seldom has nvcc.
+check_kernels_are_kept() {
+	env -i PATH=/usr/bin:/bin make --question -f engine.mk build/src/model/cuda/image.o
 }
 
 # A program without the kernels says so, and runs on the CPU unless it is told not to.

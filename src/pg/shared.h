@@ -25,7 +25,6 @@ typedef struct EngineStats
 	uint64 restarts;
 	volatile bool is_orphan; /* no model is known to name the key; see models/orphans.c */
 	WireSplit split;		 /* of the last load; all 0 before the first */
-	WireSplit kept_split;	 /* of the last load that used a GPU */
 
 	/* Of the newest engine; 0 while there is none. */
 	int pid;

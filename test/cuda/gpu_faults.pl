@@ -11,9 +11,6 @@ my $node = gpu_node('faults');
 my $call = q{'Once', max_tokens => 6, options => '{"raw": true, "regex": "[a-z]{6}"}'};
 my $ask  = "SELECT infer_generate($call)";
 
-# A restart of the cluster would end this connection.
-my $bystander = $node->background_psql('postgres');
-
 sub reload_with
 {
 	sql($node, "SELECT infer_unload_model('small')");
@@ -93,16 +90,29 @@ like(error($load), qr/53200.*for 20 of.*3 of its 30 layers would fit.*gpu_layers
 sql($node, q{SELECT infer_alter_model('real', '{"gpu_layers": null}')});
 sql($node, $load);
 is(placement($node, 'real'), 'cuda:0+cpu|3', 'by default it takes as many as fit');
+ok($node->log_contains(qr/"real.gguf" takes 3 of its 30 layers to GPU 0/), 'and the log says so');
 emulate('');
-sql($node, "SELECT infer_unload_model('real'); $load");
-is(placement($node, 'real'), 'cuda:0+cpu|3', 'and keeps that number when there is more room');
+$node->restart;
+sql($node, $load);
+is(placement($node, 'real'), 'cuda:0+cpu|3', 'it keeps that number after a restart with more room');
 emulate('memory=' . ($three - 2));
 like(error("SELECT infer_unload_model('real'); $load"), qr/2 of its 30 layers would fit/,
 	'or less');
+
+sql($node, qq{SELECT infer_alter_model('real', '{"gpu_layers": 0}'); $load});
+sql($node, qq{SELECT infer_alter_model('real', '{"gpu_layers": null}'); $load});
+is(placement($node, 'real'), 'cuda:0+cpu|2', 'a load with the option set makes it choose again');
+truncate $_, 5 or die $! for glob $node->data_dir . '/pg_stat_tmp/infer-split-*';
+emulate("memory=$three");
+sql($node, "SELECT infer_unload_model('real'); $load");
+is(placement($node, 'real'), 'cuda:0+cpu|3', 'and so does a damaged record');
 sql($node, "SELECT infer_drop_model('real')");
 
 emulate('');
 is(sql($node, $ask) . placement($node, 'small'), "${answer}cuda:0|4", 'auto uses a sound card');
+
+# A restart of the cluster would end this connection.
+my $bystander = $node->background_psql('postgres');
 
 for my $function (qw(cuMemcpyHtoDAsync cuMemcpyDtoHAsync cuMemcpyDtoDAsync cuLaunchKernel),
 	qw(cuStreamSynchronize cuStreamBeginCapture cuStreamEndCapture cuGraphInstantiate cuGraphLaunch))

@@ -18,6 +18,7 @@
 #include "pg/report.h"
 #include "pg/settings.h"
 #include "pg/worker/engine.h"
+#include "pg/worker/kept_split.h"
 #include "pg/worker/stats.h"
 #include "wire/device_name.h"
 
@@ -86,21 +87,6 @@ open_draft(Engine *engine)
 	return -1;
 }
 
-/* A model that is left to choose keeps its first choice for that GPU.  Negative before then. */
-static int
-wanted_gpu_layers(const Engine *engine)
-{
-	WireSplit kept = stats_kept_split(&engine->key);
-
-	/* The shared engine has the GPU's memory. */
-	if (engine->isolated)
-		return -1;
-	if (engine->key.gpu_layers < 0 && kept.gpu_layers > 0 &&
-		kept.gpu_number == Max(engine->settings.device, 0))
-		return kept.gpu_layers;
-	return engine->key.gpu_layers;
-}
-
 static bool
 run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError *err)
 {
@@ -109,6 +95,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 	char context[16];
 	char window[16];
 	char gpu_layers[16];
+	int wanted_layers = kept_split_layers(engine);
 	const char *const argv[] = {
 		PROGRAM_NAME,
 		"serve",
@@ -130,7 +117,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 		draft_fd >= 0 ? engine->key.draft_file : "",
 		"--device",
 		engine->isolated ? "cpu" : settings.device,
-		wanted_gpu_layers(engine) >= 0 ? "--gpu-layers" : NULL,
+		wanted_layers >= 0 ? "--gpu-layers" : NULL,
 		gpu_layers,
 		NULL,
 	};
@@ -144,7 +131,7 @@ run_program(Engine *engine, int its_socket, int kv_fd, int draft_fd, InferError 
 	snprintf(cache_size, sizeof cache_size, UINT64_FORMAT, engine->settings.kv_cache_bytes);
 	snprintf(context, sizeof context, "%d", engine->key.context_length);
 	snprintf(window, sizeof window, "%d", engine->key.kv_recent_window);
-	snprintf(gpu_layers, sizeof gpu_layers, "%d", wanted_gpu_layers(engine));
+	snprintf(gpu_layers, sizeof gpu_layers, "%d", wanted_layers);
 	return program_start(argv, &fds[WIRE_FD_SOCKET], end_fd - WIRE_FD_SOCKET, WIRE_FD_SOCKET,
 						 &engine->pid, err);
 }
@@ -359,6 +346,7 @@ take_ready(Engine *engine, const WireReady *ready)
 	engine->uses_gpu = ready->split.gpu_layers > 0;
 	if (!engine->isolated)
 		stats_note_split(engine->stats, &ready->split);
+	kept_split_note(engine, &ready->split);
 	if (ready->refusal.message[0] == '\0')
 		return;
 	cause = error_summary(&ready->refusal);

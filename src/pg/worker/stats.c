@@ -77,19 +77,7 @@ stats_note_split(EngineStats *stats, const WireSplit *split)
 {
 	LWLockAcquire(shared->stats_lock, LW_EXCLUSIVE);
 	stats->split = *split;
-	if (split->gpu_layers > 0)
-		stats->kept_split = *split;
 	LWLockRelease(shared->stats_lock);
-}
-
-/* It takes no lock, being the only writer. */
-WireSplit
-stats_kept_split(const EngineKey *key)
-{
-	for (EngineStats *stats = shared->stats; stats < shared->stats + MAX_ENGINE_STATS; stats++)
-		if (engine_key_equal(&stats->key, key))
-			return stats->kept_split;
-	return (WireSplit){0};
 }
 
 void

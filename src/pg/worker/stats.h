@@ -12,8 +12,6 @@ extern EngineStats *stats_attach(const EngineKey *key, int pid, bool takes_gauge
 extern void stats_update(EngineStats *stats, int pid, const WireStatus *before,
 						 const WireStatus *now);
 extern void stats_note_split(EngineStats *stats, const WireSplit *split);
-/* All 0 if no engine of the key has used a GPU. */
-extern WireSplit stats_kept_split(const EngineKey *key);
 extern void stats_detach(EngineStats *stats, int pid, bool lost);
 
 #endif

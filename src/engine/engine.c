@@ -29,6 +29,7 @@ struct Engine
 	Model model;
 	Kernels kernels;
 	Pool *pool;
+	BackendSetup setup;
 	Device device;
 	Backend *backend;
 	KvCache cache;
@@ -127,7 +128,8 @@ static bool
 open_device(Engine *engine, const EngineOptions *options, InferError *err)
 {
 	KvPool *pages = &engine->cache.tree.pool;
-	BackendSetup setup = {
+
+	engine->setup = (BackendSetup){
 		.model = &engine->model,
 		.kernels = &engine->kernels,
 		.pool = engine->pool,
@@ -137,8 +139,7 @@ open_device(Engine *engine, const EngineOptions *options, InferError *err)
 		.context_length = engine->info.context_length,
 		.on_progress = options->on_progress,
 	};
-
-	if (!device_open(&engine->device, &setup, options->device, options->gpu_layers, err))
+	if (!device_open(&engine->device, &engine->setup, options->device, options->gpu_layers, err))
 		return false;
 	engine->info.device = &engine->device;
 	engine->backend = engine->cache.backend = engine->device.backend;
@@ -248,8 +249,7 @@ engine_warm(const Engine *engine, const Gguf *gguf, size_t offset, size_t bytes)
 bool
 engine_add_draft_model(Engine *engine, const Gguf *gguf, InferError *err)
 {
-	DraftHost host = {engine->gguf, &engine->cache, &engine->kernels, engine->pool,
-					  engine->info.context_length};
+	DraftHost host = {engine->gguf, &engine->cache, &engine->device, &engine->setup};
 
 	speculator_set_model(engine->speculator, draft_model_create(gguf, &host, err));
 	return engine->speculator->model != NULL;

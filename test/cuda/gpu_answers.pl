@@ -71,7 +71,22 @@ is(sql($node, sprintf $scan, 1), $expected =~ s/\n.*//sr, 'its first row again')
 is(sql($node, "SELECT cached_tokens - $cached FROM infer_stats WHERE model = 'tight'"),
 	191, 'is a hit');
 cmp_ok(emulator_count('bytes_up') - $uploaded, '>', 100_000, 'whose pages came back');
+
+# Its own file serves as its draft, which does not fit beside it until there is more memory.
+sub load_with_draft
+{
+	my $offset = -s $node->logfile;
+
+	sql($node, "SELECT infer_unload_model('tight')");
+	is(sql($node, sprintf $scan, 1), $expected =~ s/\n.*//sr, 'the same answer with a draft model');
+	return slurp_file($node->logfile, $offset);
+}
+
+add_family($node, 'draft', 'phi2', '{}');
+alter('tight', '{"draft_model": "draft"}');
+like(load_with_draft(), qr/without its draft.*not enough GPU memory/, 'which is left out');
 emulate('');
+unlike(load_with_draft(), qr/without its draft/, 'unless there is room');
 
 # The tolerance is that of accuracy.pl, and the fixture holds transformers' values.
 my $fixture = slurp_file('test/fixtures/logprobs.json');

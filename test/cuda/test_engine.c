@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "model/cuda/gpu.h"
 #include "test/cuda/emulator/emulator.h"
 #include "test/unit/rig.h"
 
 #define NJOBS 14
 #define PROMPT_BYTES 330
+#define COMMON_BYTES 45
 
 static EngineOptions
 gpu_options(int gpu_layers, const char *settings)
@@ -56,9 +58,17 @@ set_memory(int megabytes)
 	setenv(EMULATOR_VARIABLE, settings, 1);
 }
 
+/* The emulator reads them when it is waited for. */
+static void
+change_settings(const Rig *rig, const char *settings)
+{
+	setenv(EMULATOR_VARIABLE, settings, 1);
+	assert_true(gpu_wait(engine_info(rig->engine)->device->gpu));
+}
+
 /* Long prompts arrive together.  Then the first ones come again, long since cold. */
 static void
-run_workload(Rig *rig, int common_bytes)
+run_workload(Rig *rig)
 {
 	static char prompts[NJOBS][PROMPT_BYTES];
 
@@ -68,7 +78,7 @@ run_workload(Rig *rig, int common_bytes)
 		WireRequest request = rig_request((Slice){prompt, PROMPT_BYTES - id}, 3);
 
 		random_text(id % NJOBS + 1, prompt, PROMPT_BYTES);
-		random_text(0, prompt, common_bytes);
+		random_text(0, prompt, COMMON_BYTES);
 		request.params.sampling.temperature = (float) (id % 2);
 		rig_submit(rig, id, id % 3, &request);
 		while (id >= NJOBS - 1 && rig_step(rig))
@@ -89,7 +99,7 @@ expect_same_outcomes(const Rig *found, const Rig *expected, int count)
 }
 
 static void
-check_overflow(const char *kv_type, int common_bytes)
+check_overflow(const char *kv_type)
 {
 	EngineOptions options = gpu_options(2, "");
 	Rig *gpu;
@@ -103,8 +113,8 @@ check_overflow(const char *kv_type, int common_bytes)
 	options.device = "cpu";
 	cpu = rig_open(&options);
 	bytes_down = emulator_counts.bytes_down;
-	run_workload(gpu, common_bytes);
-	run_workload(cpu, common_bytes);
+	run_workload(gpu);
+	run_workload(cpu);
 	expect_same_outcomes(gpu, cpu, NJOBS + 2);
 	assert_in_range(gpu->outcomes[NJOBS].usage.cached_tokens, 256, PROMPT_BYTES);
 	assert_true(emulator_counts.bytes_down - bytes_down > 100 << 10);
@@ -115,13 +125,13 @@ check_overflow(const char *kv_type, int common_bytes)
 static void
 cold_pages_overflow_and_come_back(void **state)
 {
-	check_overflow("f16", 45);
+	check_overflow("f16");
 }
 
 static void
 the_same_for_a_quantized_cache(void **state)
 {
-	check_overflow("q8_0", 0);
+	check_overflow("q8_0");
 }
 
 static void
@@ -148,28 +158,110 @@ a_decode_step_is_one_graph_and_one_wait(void **state)
 	rig_close(rig);
 }
 
-static void
-drafts_are_verified_on_a_split_model(void **state)
+/* Returns the GPU's allocations for the draft model. */
+static int64_t
+check_drafts(int gpu_layers)
 {
-	EngineOptions options = gpu_options(1, "");
-	WireRequest request = rig_request(slice_of("A draft is only a guess, and a guess is"), 50);
-	WireCounters counters;
+	EngineOptions options = gpu_options(gpu_layers, "");
+	WireRequest request = rig_request(slice_of("A draft is only a guess, and a guess is"), 30);
+	WireCounters found;
+	WireCounters expected;
+	int64_t allocations;
 	Rig *gpu;
 	Rig *cpu;
 
 	options.draft_tokens = 3;
 	gpu = rig_open(&options);
+	allocations = emulator_counts.allocations;
 	rig_add_draft_model(gpu);
+	allocations = emulator_counts.allocations - allocations;
 	options.device = "cpu";
 	cpu = rig_open(&options);
+	rig_add_draft_model(cpu);
 	request.params.sampling.temperature = 0.7f;
 	request.params.sampling.repeat_penalty = 1.2f;
-	rig_run(cpu, 0, &request);
 	request.params.flags |= WIRE_SPECULATE;
+	for (int id = 0; id < 2; id++)
+	{
+		request.fields[WIRE_INPUT].len -= id;
+		rig_run(cpu, id, &request);
+		rig_run(gpu, id, &request);
+	}
+	expect_same_outcomes(gpu, cpu, 2);
+	found = engine_status(gpu->engine).counters;
+	expected = engine_status(cpu->engine).counters;
+	assert_in_range(found.accepted_tokens, 1, found.draft_tokens - 1);
+	assert_int_equal(found.accepted_tokens, expected.accepted_tokens);
+	rig_close(gpu);
+	rig_close(cpu);
+	assert_int_equal(emulator_counts.held, 0);
+	return allocations;
+}
+
+static void
+a_draft_model_joins_only_a_whole_model_on_the_gpu(void **state)
+{
+	assert_int_equal(check_drafts(1), 0);
+	assert_true(check_drafts(2) > 0);
+}
+
+static void
+a_draft_model_that_cannot_load_harms_no_job(void **state)
+{
+	static const char *const troubles[] = {"memory=64", "fail=cuMemAlloc error=2",
+										   "fail=cuMemcpyHtoDAsync", "fail=cuMemGetInfo"};
+	EngineOptions options = gpu_options(2, "");
+	WireRequest request = rig_request(slice_of("Once"), 1);
+	Rig *rig = rig_open(&options);
+	InferError err;
+
+	for (size_t i = 0; i < COUNT_OF(troubles); i++)
+	{
+		int64_t held = emulator_counts.held;
+
+		change_settings(rig, troubles[i]);
+		assert_false(engine_add_draft_model(rig->engine, &rig->gguf, &err));
+		assert_int_equal(err.code, i < 2 ? INFER_ERR_OUT_OF_MEMORY : INFER_ERR_DEVICE_FAULT);
+		assert_int_equal(emulator_counts.held, held);
+		change_settings(rig, "");
+	}
+	assert_int_equal(rig_run(rig, 0, &request)->usage.output_tokens, 1);
+	rig_close(rig);
+}
+
+static void
+a_load_outlasts_a_rival_for_memory(void **state)
+{
+	EngineOptions options = gpu_options(2, "");
+	Rig *rig = rig_open(&options);
+	char settings[64];
+
+	/* The last of the load's allocations fails. */
+	(void) snprintf(settings, sizeof settings, "fail=cuMemAlloc error=2 once=1 after=%d",
+					(int) emulator_counts.device_allocations - 1);
+	rig_close(rig);
+	options = gpu_options(2, settings);
+	rig = rig_open(&options);
+	assert_string_not_equal(emulator_counts.injected, "");
+	assert_int_equal(engine_info(rig->engine)->device->gpu_layers, 2);
+	rig_close(rig);
+}
+
+static void
+steps_go_on_without_memory_for_a_graph(void **state)
+{
+	EngineOptions options = gpu_options(2, "fail=cuGraphInstantiate error=2");
+	WireRequest request = rig_request(slice_of("Once"), 6);
+	Rig *gpu = rig_open(&options);
+	Rig *cpu;
+
+	options.device = "cpu";
+	cpu = rig_open(&options);
 	rig_run(gpu, 0, &request);
+	rig_run(cpu, 0, &request);
 	expect_same_outcomes(gpu, cpu, 1);
-	counters = engine_status(gpu->engine).counters;
-	assert_in_range(counters.accepted_tokens, 1, counters.draft_tokens - 1);
+	assert_string_not_equal(emulator_counts.injected, "");
+	assert_int_equal(emulator_counts.graph_launches, 0);
 	rig_close(gpu);
 	rig_close(cpu);
 }
@@ -213,7 +305,10 @@ main(void)
 		cmocka_unit_test(cold_pages_overflow_and_come_back),
 		cmocka_unit_test(the_same_for_a_quantized_cache),
 		cmocka_unit_test(a_decode_step_is_one_graph_and_one_wait),
-		cmocka_unit_test(drafts_are_verified_on_a_split_model),
+		cmocka_unit_test(a_draft_model_joins_only_a_whole_model_on_the_gpu),
+		cmocka_unit_test(a_draft_model_that_cannot_load_harms_no_job),
+		cmocka_unit_test(a_load_outlasts_a_rival_for_memory),
+		cmocka_unit_test(steps_go_on_without_memory_for_a_graph),
 		cmocka_unit_test(a_fault_fails_the_jobs_and_the_engine),
 		cmocka_unit_test(an_unknown_device),
 	};

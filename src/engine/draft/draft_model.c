@@ -15,7 +15,6 @@
 #include "base/alloc.h"
 #include "engine/draft/common_tokens.h"
 #include "kernels/portable_math.h"
-#include "model/cpu/cpu.h"
 
 #define MOST_CACHE_PART 0.25
 
@@ -72,6 +71,25 @@ open_cache(DraftModel *model, const KvCache *target, InferError *err)
 	return opened;
 }
 
+static bool
+start_backend(DraftModel *model, const DraftHost *host, InferError *err)
+{
+	KvCache *cache = &model->cache;
+	BackendSetup setup = *host->setup;
+
+	setup.model = &model->model;
+	setup.layout = cache->layout;
+	setup.memory = cache->tree.pool.memory;
+	setup.kv_capacity = cache->tree.pool.capacity;
+	setup.context_length = MIN_OF(setup.context_length, model->model.config.context_length);
+	model_limit_context(&model->model, setup.context_length);
+	if ((cache->backend = device_add_draft(host->device, &setup, err)) == NULL)
+		return false;
+	if (host->device->is_whole)
+		cache->tree.pool.device = cache->backend;
+	return true;
+}
+
 DraftModel *
 draft_model_create(const Gguf *gguf, const DraftHost *host, InferError *err)
 {
@@ -79,16 +97,9 @@ draft_model_create(const Gguf *gguf, const DraftHost *host, InferError *err)
 
 	if (model == NULL)
 		return NULL;
-	model->kernels = *host->kernels;
-	if (load_checked(&model->model, host->gguf, gguf, err) && open_cache(model, host->cache, err))
-	{
-		model_limit_context(&model->model,
-							MIN_OF(host->context_length, model->model.config.context_length));
-		model->cache.backend =
-			cpu_backend_create(&model->model, host->kernels, host->pool, &model->cache.layout,
-							   &model->cache.tree.pool.memory, err);
-	}
-	if (model->cache.backend != NULL)
+	model->kernels = *host->setup->kernels;
+	if (load_checked(&model->model, host->gguf, gguf, err) && open_cache(model, host->cache, err) &&
+		start_backend(model, host, err))
 		return model;
 	draft_model_free(model);
 	return NULL;

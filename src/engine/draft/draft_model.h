@@ -2,14 +2,14 @@
  * draft_model.h
  *		A small model that follows the jobs of a large one, and guesses their next tokens.
  *
- * It runs on its target's threads, with an F16 cache and a prefix tree of its own.  It computes
- * nothing for a job until it is asked about it, and no job ever waits for its pages.
+ * It runs on its target's threads or GPU, with an F16 cache and a prefix tree of its own.  It
+ * computes nothing for a job until it is asked about it, and no job ever waits for its pages.
  */
 #ifndef INFER_DRAFT_MODEL_H
 #define INFER_DRAFT_MODEL_H
 
-#include "base/pool.h"
 #include "engine/job/job_draft.h"
+#include "model/device.h"
 
 typedef struct DraftModel
 {
@@ -26,9 +26,8 @@ typedef struct DraftHost
 {
 	const Gguf *gguf;
 	const KvCache *cache;
-	const Kernels *kernels;
-	Pool *pool;
-	int context_length;
+	const Device *device;
+	const BackendSetup *setup;
 } DraftHost;
 
 /* Which token comes after this draft? */

@@ -111,7 +111,7 @@ logits(Backend *backend, int pick_number)
 {
 	Cuda *cuda = (Cuda *) backend;
 
-	queue_send(&cuda->queue, false);
+	queue_send(&cuda->queue, cuda->step.may_recur);
 	gpu_download(cuda->gpu, cuda->logit_row,
 				 cuda->logits.floats + pick_number * cuda->logits.stride,
 				 cuda->config->vocabulary * sizeof(float));

@@ -39,6 +39,12 @@ gpu_fail(Gpu *gpu, InferErrorCode code, const char *message)
 	gpu->failed = true;
 }
 
+void
+gpu_forget_failure(Gpu *gpu)
+{
+	gpu->failed = false;
+}
+
 bool
 gpu_is_present(void)
 {

@@ -46,6 +46,8 @@ extern bool gpu_check(Gpu *gpu, const char *function, DriverResult result);
 
 /* A failure that the driver has not noticed. */
 extern void gpu_fail(Gpu *gpu, InferErrorCode code, const char *message);
+/* Once all that the failure touched is freed.  A fault that lasts will show at the next call. */
+extern void gpu_forget_failure(Gpu *gpu);
 
 /* These only queue the work.  The host's side must be pinned, and left alone until the wait. */
 extern void gpu_upload(Gpu *gpu, const void *to, const void *from, size_t bytes);

@@ -22,6 +22,7 @@ drop_graph(Queue *queue, Graph *graph)
 	if (graph->exec != NULL)
 		queue->gpu->driver.cuGraphExecDestroy(graph->exec);
 	graph->exec = NULL;
+	graph->lacks_memory = false;
 }
 
 void
@@ -64,6 +65,18 @@ queue_add(Queue *queue, Kernel kernel, LaunchShape shape, const void *arguments,
 	memcpy(&launch->arguments, arguments, bytes);
 }
 
+/* A graph only saves time, so no step fails because others have filled the GPU since the load. */
+static void
+instantiate(Gpu *gpu, Graph *graph, DriverGraph captured)
+{
+	DriverGraphExec exec = NULL;
+	DriverResult result = gpu->driver.cuGraphInstantiate(&exec, captured, 0);
+
+	graph->lacks_memory = result == DRIVER_OUT_OF_MEMORY;
+	if (!graph->lacks_memory && gpu_check(gpu, "cuGraphInstantiate", result))
+		graph->exec = exec;
+}
+
 static void
 capture(Queue *queue, Graph *graph)
 {
@@ -77,7 +90,7 @@ capture(Queue *queue, Graph *graph)
 	/* Even after a failure, or the stream could not be waited for. */
 	ended = gpu->driver.cuStreamEndCapture(gpu->stream, &captured);
 	if (!gpu->failed && gpu_check(gpu, "cuStreamEndCapture", ended))
-		(void) GPU_CALL(gpu, cuGraphInstantiate, &graph->exec, captured, 0);
+		instantiate(gpu, graph, captured);
 	if (captured != NULL)
 		gpu->driver.cuGraphDestroy(captured);
 }
@@ -111,9 +124,9 @@ queue_send(Queue *queue, bool may_recur)
 {
 	Graph *graph = may_recur && queue->count > 1 && !queue->has_overflowed ? recall(queue) : NULL;
 
-	if (graph != NULL && graph->exec == NULL)
+	if (graph != NULL && graph->exec == NULL && !graph->lacks_memory)
 		capture(queue, graph);
-	if (graph != NULL)
+	if (graph != NULL && graph->exec != NULL)
 		(void) GPU_CALL(queue->gpu, cuGraphLaunch, graph->exec, queue->gpu->stream);
 	else
 		launch_each(queue);

@@ -39,6 +39,7 @@ typedef struct Graph
 	Launch *launches;
 	int count;
 	DriverGraphExec exec; /* NULL until the list comes a second time */
+	bool lacks_memory;
 	uint64_t last_used;
 } Graph;
 

@@ -32,7 +32,8 @@ typedef struct EmulatorCounts
 	int64_t waits;
 	int64_t launches; /* on their own */
 	int64_t graph_launches;
-	int64_t allocations;
+	int64_t allocations; /* pinned ones too */
+	int64_t device_allocations;
 	int64_t bytes_up;
 	int64_t bytes_down;
 	int64_t held;	   /* allocations, streams, modules, graphs and contexts */

@@ -64,6 +64,7 @@ device_allocate(size_t size)
 		if (!fill(&device_regions[number], size))
 			break;
 		used_bytes += footprint(size);
+		emulator_counts.device_allocations++;
 		return ADDRESS_TAG + (number << OFFSET_BITS);
 	}
 	return 0;

@@ -46,12 +46,19 @@ choose_tests() {
 	done
 }
 
-build_and_run_unit() {
-	local build=build${SANITIZE:+/sanitize}
+# build_units FILE...
+build_units() {
+	local programs=("${@%.c}")
 
-	quiet_make -f engine.mk BUILD="$build" SANITIZE="$SANITIZE" engine "$build/${1%.c}" &&
-		INFER_ENGINE=$PWD/$build/infer-engine CMOCKA_MESSAGE_OUTPUT=TAP \
-			"${TIME_LIMIT[@]}" "$build/${1%.c}"
+	quiet_make -f engine.mk --keep-going BUILD="$UNIT_BUILD" SANITIZE="$SANITIZE" engine \
+		"${programs[@]/#/$UNIT_BUILD/}"
+}
+
+# The build has nothing left to do unless it failed, and then the log gets the reason.
+run_unit() {
+	build_units "$1" &&
+		INFER_ENGINE=$PWD/$UNIT_BUILD/infer-engine CMOCKA_MESSAGE_OUTPUT=TAP \
+			"${TIME_LIMIT[@]}" "$UNIT_BUILD/${1%.c}"
 }
 
 run_regress() {
@@ -80,7 +87,8 @@ run_tap() {
 	tar --create README.md docs examples test | as_server "$folder" tar --extract
 	if run_suite "$1" as_server "$folder" TESTDIR="$folder" TESTDATADIR="$folder/tmp_check" \
 		TESTLOGDIR="$folder/tmp_check/log" PG_REGRESS="$pgxs_tests/regress/pg_regress" \
-		"${TIME_LIMIT[@]}" perl -I "$pgxs_tests/perl" -I test/t "$1"; then
+		PG_TEST_PORT_DIR="$STAGE/ports" PG_CONFIG="$(readable_pg_config)" \
+		"${TIME_LIMIT[@]}" perl -I "$TAP_MODULES" -I test/t "$1"; then
 		rm -rf "$folder"
 	else
 		for log in "$folder"/tmp_check/log/*; do
@@ -92,6 +100,7 @@ run_tap() {
 clean_up() {
 	local status=$?
 
+	wait
 	[[ -z ${CLUSTER:-} ]] || stop_cluster
 	return $status
 }
@@ -101,11 +110,13 @@ trap 'set +e; clean_up; finish' EXIT
 # The installed engine is built without sanitizers, so make must not inherit this.
 SANITIZE=${SANITIZE:-}
 export -n SANITIZE
+UNIT_BUILD=build${SANITIZE:+/sanitize}
 
 need_test_tools
 (($# > 0)) || set -- unit regress tap
 choose_tests "$@"
 [[ ! ${tap[*]} =~ _cron\.pl|manual_examples ]] || need_pg_cron
+((${#tap[@]} == 0)) || need_tap_modules
 say "building"
 need_test_models
 [[ $* != *cuda* ]] || need_emulator
@@ -116,13 +127,18 @@ if $gpu_check; then
 	run_check "a build without nvcc" check_without_nvcc || true
 	run_suite "make gpu-check" bare_gpu_check || true
 fi
+if ((${#unit[@]} > 0)); then
+	build_units "${unit[@]}" 2>/dev/null || true
+fi
 for file in "${unit[@]}"; do
-	run_suite "$file${SANITIZE:+ (sanitized)}" build_and_run_unit "$file" || true
+	alongside run_suite "$file${SANITIZE:+ (sanitized)}" run_unit "$file"
 done
+wait
 if ((${#regress[@]} + ${#tap[@]} > 0)); then
 	install_stage
 	stage_test_models
 	[[ ${tap[*]} != *test/clients/* ]] || need_clients
+	server_folder "$STAGE/ports"
 	[[ ${tap[*]} != *test/cuda/* ]] || stage_cuda_tests
 	pgxs_tests=$STAGE/install$(realpath -m "$("$PG_CONFIG" --pgxs)/../../test")
 fi
@@ -130,5 +146,6 @@ if ((${#regress[@]} > 0)); then
 	run_regress
 fi
 for file in "${tap[@]}"; do
-	run_tap "$file"
+	alongside run_tap "$file"
 done
+wait

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define CACHE_LINE 64
-
 bool (*infer_alloc_hook)(size_t bytes);
 
 /* The bytes to ask for, or 0 if the request is refused. */

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define INFER_VERSION "0.1"
+#define CACHE_LINE 64
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))

@@ -18,7 +18,6 @@
 #include "base/teams.h"
 #include "base/waiter.h"
 
-#define CACHE_LINE 64
 /* Waking takes a system call, so each thread that is called wakes some more. */
 #define WAKES_PER_THREAD 8
 

@@ -13,11 +13,11 @@
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): other threads read only one line */
 typedef struct Waiter
 {
-	_Alignas(64) atomic_bool asleep;
+	_Alignas(CACHE_LINE) atomic_bool asleep;
 	sem_t wake;
 
 	/* The thread's own: */
-	_Alignas(64) double last_yield;
+	_Alignas(CACHE_LINE) double last_yield;
 	double last_look;
 	double crowded_until;
 	int tasks_between_looks;

@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/pool.h"
 
-#define CACHE_LINE 64
 #define READ_TASK_BYTES (256 << 10)
 #define PREFETCH_DISTANCE 4096
 #define TASKS_A_THREAD 64

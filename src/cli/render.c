@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/json_lines.h"
 #include "cli/options.h"
+#include "grammar/spelling.h"
 #include "text/chat.h"
 
 static void
@@ -15,14 +16,9 @@ print_string(const char *key, Slice text)
 	printf("{\"%s\": \"", key);
 	for (size_t i = 0; i < text.len; i++)
 	{
-		uint8_t byte = (uint8_t) text.data[i];
+		char spelled[MAX_SPELLING];
 
-		if (byte == '\n')
-			printf("\\n");
-		else if (byte < ' ')
-			printf("\\u%04x", byte);
-		else
-			printf("%s%c", byte == '"' || byte == '\\' ? "\\" : "", byte);
+		(void) fwrite(spelled, 1, spell_byte(text.data[i], spelled), stdout);
 	}
 	puts("\"}");
 }

@@ -29,6 +29,14 @@ typedef enum Reading
 
 /* Returns the number of bytes written. */
 extern int spell_character(int32_t character, bool quoted, char *out);
+
+/* The same for one byte of a quoted string. */
+static inline int
+spell_byte(char byte, char *out)
+{
+	*out = byte;
+	return (uint8_t) byte < 0x80 ? spell_character(byte, true, out) : 1;
+}
 /* Reads the bytes of at most one character.  Every character that starts so is in *range. */
 extern Reading read_character(Slice bytes, bool quoted, CharRange *range);
 /* The character at *at of a well spelled JSON string, which moves past it. */

@@ -2,27 +2,18 @@
  * outline_print.c
  *		Prints an example's output as the grammar would have it written.
  */
-#include <stdio.h>
-
 #include "engine/prompt/outline_lookup.h"
+#include "grammar/spelling.h"
 
 static void
 print_string(Slice text, Phrase *out)
 {
-	static const char plain[] = "\"\\\b\f\n\r\t";
-	static const char escaped[] = "\"\\bfnrt";
-
 	phrase_say(out, "\"");
 	for (size_t i = 0; i < text.len; i++)
 	{
-		const char *special = memchr(plain, text.data[i], sizeof plain - 1);
-		char spelled[sizeof "\\u0000"] = {text.data[i]};
+		char spelled[MAX_SPELLING];
 
-		if (special != NULL)
-			(void) snprintf(spelled, sizeof spelled, "\\%c", escaped[special - plain]);
-		else if ((unsigned char) text.data[i] < ' ')
-			(void) snprintf(spelled, sizeof spelled, "\\u%04x", (unsigned char) text.data[i]);
-		phrase_say(out, spelled);
+		phrase_add(out, (Slice){spelled, spell_byte(text.data[i], spelled)});
 	}
 	phrase_say(out, "\"");
 }

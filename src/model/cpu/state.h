@@ -10,8 +10,6 @@
 #include "model/cpu/cpu.h"
 #include "model/cpu/partition.h"
 
-#define CACHE_LINE 64
-
 typedef struct Rows
 {
 	float *floats;

@@ -84,6 +84,23 @@ $idler->query_safe(
 like(error_of($node, "SELECT infer_generate('crash')"), qr/exited unexpectedly/, 'that holds up no other');
 $idler->quit;
 
+# With no engine running, a new one shows that the call has reached it.
+sql($node, "SELECT infer_unload_model('small')");
+my $patient = start_query($node, "SELECT infer_generate('never ends')");
+my $logged = -s $node->logfile;
+$engine = 0;
+for (1, 2)
+{
+	wait_until($node, "engine_pid <> $engine FROM infer_models");
+	kill 'KILL', $engine = engine_pid($node);
+}
+$logged = $node->wait_for_log(qr/run one at a time/, $logged);
+sql($node, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'infer worker'");
+$node->wait_for_log(qr/run one at a time|worker exited during/, $logged);
+sql($node, 'SELECT pg_cancel_backend(pid) FROM infer_activity');
+like(finish_query($patient), qr/canceling statement/, "the worker's exit does not use up a call's last try");
+$patient->quit;
+
 change_setting($node, 'infer.stall_timeout', '2s');
 sql($node, "SELECT infer_generate('x')");
 $engine = engine_pid($node);

@@ -8,7 +8,8 @@
  * A job whose engine or worker dies before its caller has taken any output is sent again.  Answers
  * depend only on the request, so the caller cannot tell.  The second try is an ordinary one, since
  * most losses are no job's doing.  The last is isolated: a job that kills engines then takes no
- * other along, and those that ran beside it are out of its way.
+ * other along, and those that ran beside it are out of its way.  Lost workers are counted apart,
+ * or one would fail every job that was waiting for that last try.
  */
 #include "postgres.h"
 
@@ -77,9 +78,9 @@ cancel_job(void *arg)
 }
 
 static bool
-try_again(Job *job)
+try_again(Job *job, int *losses)
 {
-	if (job->tries == MAX_TRIES || job->output_taken || job_ended(job))
+	if (++*losses == MAX_TRIES || job->output_taken || job_ended(job))
 		return false;
 	resetStringInfo(&job->output);
 	job->state = JOB_QUEUED;
@@ -104,7 +105,7 @@ on_connection_close(void)
 		if (job == NULL)
 			continue;
 		free_slot(job);
-		if (!try_again(job))
+		if (!try_again(job, &job->workers_lost))
 			fail_job(job, &worker_lost);
 	}
 	channel = NULL;
@@ -121,7 +122,6 @@ start_sending(void)
 	job->id = pg_atomic_fetch_add_u64(&shared->next_job, 1);
 	job->state = JOB_SENDING;
 	job->sent = 0;
-	job->tries++;
 	slots[job->slot] = sending = job;
 	slots_used++;
 
@@ -140,7 +140,7 @@ fill_request(ChannelRequest *request, Job *job)
 
 	memcpy(&request->engine, job->spec.key.data, sizeof(EngineKey));
 	request->fingerprint = job->fingerprint;
-	request->isolate = job->tries == MAX_TRIES;
+	request->isolate = job->engines_lost == MAX_TRIES - 1;
 	request->frame.header = (WireHeader){.job = job->id,
 										 .slot = job->slot,
 										 .kind = job->sent == 0 ? first_kind : WIRE_MORE,
@@ -189,7 +189,7 @@ take_output(Job *job, const WireFrame *frame)
 static void
 take_failure(Job *job, const InferError *error)
 {
-	if (error_is_loss(error) && try_again(job))
+	if (error_is_loss(error) && try_again(job, &job->engines_lost))
 		return;
 	fail_job(job, &reply_lost);
 	job->error = memcpy(MemoryContextAlloc(job->context, sizeof *error), error, sizeof *error);

@@ -52,7 +52,8 @@ typedef struct Job
 	int slot;
 	size_t sent;
 	uint64 fingerprint;
-	int tries;
+	int engines_lost;
+	int workers_lost;
 	MemoryContextCallback on_reset;
 } Job;
 

@@ -3,7 +3,7 @@
 #   make -f engine.mk [engine | tests] [BUILD=build/asan SANITIZE=address,undefined] [WERROR=1]
 
 BUILD ?= build
-LIBRARIES = libpcre2-8 libutf8proc yajl libcurl libcrypto libxxhash hwloc
+LIBRARIES = libpcre2-8 libutf8proc yajl libcurl libcrypto libxxhash hwloc libseccomp
 
 # The compiler must not fuse or reorder float operations: kernels/ref defines every bit.
 ENGINE_CFLAGS = -std=c11 -O2 -g -pthread -ffp-contract=off -fno-math-errno \

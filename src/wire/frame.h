@@ -93,11 +93,13 @@ wire_hello_in(const void *bytes, size_t size)
 	return size == sizeof *frame && frame->header.kind == WIRE_HELLO ? &frame->hello : NULL;
 }
 
+/* Where an engine runs. */
 typedef struct WireSplit
 {
 	int32_t gpu_number;
 	int32_t gpu_layers; /* 0 if it runs on the CPU alone */
 	int32_t nlayers;
+	int32_t sandboxed; /* it has given up the network and the file system */
 } WireSplit;
 
 typedef struct WireReady

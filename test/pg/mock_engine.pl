@@ -84,7 +84,7 @@ sub next_frame
 }
 
 send_frame($engine, HELLO, pack('L a28', reverse split m{/}, $ENV{INFER_LIBRARY_RELEASE}));
-send_frame($engine, READY, "\0" x 1168);
+send_frame($engine, READY, "\0" x 1172);
 
 my (%requests, %sizes);
 while (defined(my $frame = next_frame()))

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -21,6 +22,7 @@
 #include "cli/serve/intake.h"
 #include "cli/serve/reply.h"
 #include "cli/serve/report.h"
+#include "machine/sandbox.h"
 
 #define NICENESS 5
 #define LOAD_BYTES_PER_STATUS ((size_t) 64 << 20)
@@ -83,13 +85,31 @@ show_life(void)
 	reply(&about_engine, WIRE_STATUS, &(WireStatus){0}, sizeof(WireStatus));
 }
 
+/*
+ * Comes before any request is read.  A GPU's driver opens files as it goes, and may have left
+ * threads behind even if the GPU was passed over.
+ */
+static bool
+enter_sandbox(const Device *device)
+{
+	InferError err;
+
+	if (device->gpu != NULL || device->refusal.message[0] != '\0')
+		return false;
+	if (sandbox_enter(&err))
+		return true;
+	(void) fprintf(stderr, "infer-engine: running without a sandbox: %s\n", err.message);
+	return false;
+}
+
 static void
-report_ready(const Engine *engine)
+become_ready(const Engine *engine)
 {
 	const EngineInfo *info = engine_info(engine);
 	const Device *device = info->device;
-	WireReady ready = {{device->gpu_number, device->gpu_layers, info->model->nlayers},
-					   device->refusal};
+	WireReady ready = {
+		{device->gpu_number, device->gpu_layers, info->model->nlayers, enter_sandbox(device)},
+		device->refusal};
 
 	reply(&about_engine, WIRE_READY, &ready, sizeof ready);
 }
@@ -111,6 +131,9 @@ load(Server *server, const EngineOptions *options, InferError *err)
 {
 	const Gguf *draft;
 
+	/* Without a draft model, that number may be some file that the worker had open. */
+	if (options->draft_model[0] == '\0')
+		close(WIRE_FD_DRAFT);
 	if (!gguf_open_fd(&server->gguf, WIRE_FD_MODEL, err) ||
 		(server->engine = engine_create(&server->gguf, options, err)) == NULL)
 		return false;
@@ -187,7 +210,7 @@ run(int argc, char **argv, InferError *err)
 		reply_failed(&about_engine, err);
 		exit(EXIT_FAILURE); /* the backends log it */
 	}
-	report_ready(server.engine);
+	become_ready(server.engine);
 	mailbox_init(&server.mailbox);
 	if (!intake_start(&server.intake, &server.mailbox, engine_info(server.engine), &server.gguf,
 					  err))

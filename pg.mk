@@ -5,7 +5,13 @@ MODULE_big = infer
 PGFILEDESC = "infer - language models inside the database"
 
 OBJS = $(patsubst %.c,%.o,$(wildcard src/pg/*.c src/pg/*/*.c)) src/wire/request.o src/base/error.o
-DATA = $(wildcard sql/infer--*.sql)
+
+# The install script is joined from parts.  sql/infer--*.sql are those of releases, and upgrades.
+SQL_PARTS = header calls typed models monitoring jobs requests dump privileges columns
+SQL_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" infer.control)
+SQL_SCRIPT = infer--$(SQL_VERSION).sql
+DATA_built = build/$(SQL_SCRIPT)
+DATA = $(filter-out sql/$(SQL_SCRIPT),$(wildcard sql/infer--*.sql))
 
 # "setup" adds the model that the others call.
 REGRESS = setup $(filter-out setup,$(sort $(basename $(notdir $(wildcard expected/*.out)))))

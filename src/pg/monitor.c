@@ -19,6 +19,14 @@
 #include "pg/models/lookup.h"
 #include "pg/shared.h"
 
+#define FIRST_COUNTER 5 /* among the columns of infer_stats_rows() */
+
+static bool
+may_see_all(void)
+{
+	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
 /* All zeros for an engine that has never run, as on a server that does not preload us. */
 static EngineStats
 read_stats(const Model *model)
@@ -50,10 +58,14 @@ static void
 put_stats_row(ReturnSetInfo *set, const Model *model)
 {
 	EngineStats stats = read_stats(model);
+	int32 gpu_layers = stats.split.nlayers > 0 ? stats.split.gpu_layers : model->gpu_layers;
 	Datum values[] = {
 		CStringGetTextDatum(model->name),
 		Int32GetDatum(stats.pid),
-		UInt64GetDatum(stats.counters.requests),
+		BoolGetDatum(stats.split.sandboxed != 0),
+		CStringGetTextDatum(describe_device(&stats.split)),
+		Int32GetDatum(gpu_layers),
+		[FIRST_COUNTER] = UInt64GetDatum(stats.counters.requests),
 		UInt64GetDatum(stats.counters.steps),
 		UInt64GetDatum(stats.counters.prompt_tokens),
 		UInt64GetDatum(stats.counters.cached_tokens),
@@ -65,12 +77,13 @@ put_stats_row(ReturnSetInfo *set, const Model *model)
 		UInt64GetDatum(stats.pages_active),
 		UInt64GetDatum(stats.pages_cached),
 		UInt64GetDatum(stats.kv_held),
-		CStringGetTextDatum(describe_device(&stats.split)),
-		Int32GetDatum(stats.split.nlayers > 0 ? stats.split.gpu_layers : model->gpu_layers),
 	};
-	bool nulls[lengthof(values)] = {false, stats.pid == 0};
+	bool nulls[lengthof(values)] = {
+		false, stats.pid == 0, stats.pid == 0 || stats.split.nlayers == 0, false, gpu_layers < 0};
 
-	nulls[lengthof(values) - 1] = DatumGetInt32(values[lengthof(values) - 1]) < 0;
+	/* On a quiet server their changes would spell out another role's calls and cache hits. */
+	if (!may_see_all())
+		memset(&nulls[FIRST_COUNTER], true, lengthof(nulls) - FIRST_COUNTER);
 	tuplestore_putvalues(set->setResult, set->setDesc, values, nulls);
 }
 
@@ -106,8 +119,7 @@ read_slot(ChannelSlot *slot, JobLabel *label, WireProgress *progress)
 static bool
 may_see(Oid role)
 {
-	return has_privs_of_role(GetUserId(), role) ||
-		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+	return has_privs_of_role(GetUserId(), role) || may_see_all();
 }
 
 static void

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "base/alloc.h"
 #include "engine/job/kinds.h"
 #include "test/unit/rig.h"
 
@@ -222,6 +223,46 @@ the_bias_is_measured_once(void **state)
 	rig_close(rig);
 }
 
+static int allocations;
+
+static bool
+count_allocation(size_t bytes)
+{
+	allocations++;
+	return true;
+}
+
+static int
+allocations_to_start(Rig *rig, const char *row, const char *labels)
+{
+	WireRequest request = classification(row, labels);
+	Conversation conversation;
+	InferError err;
+	Slice key;
+
+	allocations = 0;
+	infer_alloc_hook = count_allocation;
+	assert_true(prompter_start_choice(&rig->prompter, &conversation, &request, &key, &err));
+	infer_alloc_hook = NULL;
+	assert_true(slice_is(conversation.row, row));
+	assert_int_equal(conversation.labels.items[0].name.data[0], labels[2]);
+	prompter_trim(&rig->prompter);
+	return allocations;
+}
+
+static void
+equal_labels_are_read_once(void **state)
+{
+	EngineOptions options = rig_options();
+	Rig *rig = rig_open(&options);
+	int for_new_labels;
+
+	allocations_to_start(rig, "one", "[\"a\", \"b\"]");
+	for_new_labels = allocations_to_start(rig, "two", "[\"c\", \"d\"]");
+	assert_true(allocations_to_start(rig, "six", "[\"c\", \"d\"]") < for_new_labels);
+	rig_close(rig);
+}
+
 static void
 bad_labels_are_refused(void **state)
 {
@@ -258,6 +299,7 @@ main(void)
 		cmocka_unit_test(another_job_measures_the_bias_if_the_first_is_cancelled),
 		cmocka_unit_test(the_bias_is_measured_once),
 		cmocka_unit_test(bad_labels_are_refused),
+		cmocka_unit_test(equal_labels_are_read_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include "engine/prompt/prompter.h"
 
 #define KEPT_BUFFER_BYTES (256 << 10)
+#define KEPT_CHOICE_BYTES (4 << 20)
 
 void
 prompter_init(Prompter *prompter, const EngineInfo *info, const Gguf *gguf)
@@ -22,10 +23,19 @@ free_buffers(Prompter *prompter)
 	buffer_free(&prompter->tokens);
 }
 
+static void
+forget_choice(Prompter *prompter)
+{
+	arena_free(&prompter->choice.arena);
+	prompter->choice.key = (Slice){0};
+}
+
 void
 prompter_trim(Prompter *prompter)
 {
 	arena_free(&prompter->arena);
+	if (prompter->choice.arena.reserved > KEPT_CHOICE_BYTES)
+		forget_choice(prompter);
 	if (prompter->prompt.text.capacity + prompter->tokens.capacity > KEPT_BUFFER_BYTES)
 		free_buffers(prompter);
 }
@@ -39,6 +49,7 @@ prompter_free(Prompter *prompter)
 	prompter->chat_template = NULL;
 	buffer_free(&prompter->template_source);
 	label_cache_free(&prompter->label_cache);
+	forget_choice(prompter);
 	grammar_compiler_free(prompter->compiler);
 	prompter->compiler = NULL;
 }
@@ -92,6 +103,41 @@ prompter_start(Prompter *prompter, Conversation *conversation, const WireRequest
 	return conversation_start(conversation, request, prompter->model_weights, &prompter->arena,
 							  err) &&
 		   (conversation_is_raw(conversation) || choose_template(prompter, request, err));
+}
+
+/* The key is the request without its row, so a copy of it can stand in for the request. */
+static bool
+keep_choice(Prompter *prompter, Slice key, InferError *err)
+{
+	KeptChoice *kept = &prompter->choice;
+
+	forget_choice(prompter);
+	if ((key.data = arena_copy(&kept->arena, key, err)) == NULL ||
+		!wire_request_decode(key, &kept->request, err) ||
+		!conversation_start(&kept->conversation, &kept->request, prompter->model_weights,
+							&kept->arena, err))
+		return false;
+	kept->key = key;
+	return true;
+}
+
+bool
+prompter_start_choice(Prompter *prompter, Conversation *conversation, const WireRequest *request,
+					  Slice *key, InferError *err)
+{
+	if ((request->params.flags & WIRE_RAW) != 0 || request->fields[WIRE_MESSAGES].data != NULL)
+		return prompter_start(prompter, conversation, request, err) &&
+			   label_cache_key(request, &prompter->arena, key, err);
+
+	arena_free(&prompter->arena);
+	if (!label_cache_key(request, &prompter->arena, key, err) ||
+		!(slice_equal(prompter->choice.key, *key) || keep_choice(prompter, *key, err)))
+		return false;
+	*conversation = prompter->choice.conversation;
+	conversation->request = request;
+	conversation->arena = &prompter->arena;
+	return conversation_set_row(conversation, request->fields[WIRE_INPUT], err) &&
+		   choose_template(prompter, request, err);
 }
 
 static bool

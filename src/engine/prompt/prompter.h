@@ -14,6 +14,15 @@
 #include "grammar/grammar.h"
 #include "text/dialect.h"
 
+/* The conversation of the last request that chose among labels, which only its row will change. */
+typedef struct KeptChoice
+{
+	Arena arena;
+	Slice key; /* as for the label cache; empty while there is none */
+	WireRequest request;
+	Conversation conversation;
+} KeptChoice;
+
 typedef struct Prompter
 {
 	const EngineInfo *info;
@@ -28,6 +37,7 @@ typedef struct Prompter
 	ByteBuffer tokens;		   /* of Token */
 	GrammarCompiler *compiler; /* made when it is first needed */
 	LabelCache label_cache;
+	KeptChoice choice;
 } Prompter;
 
 extern void prompter_init(Prompter *prompter, const EngineInfo *info, const Gguf *gguf);
@@ -51,6 +61,9 @@ extern size_t prompter_most_bytes(const Prompter *prompter);
 /* Forgets the conversation before. */
 extern bool prompter_start(Prompter *prompter, Conversation *conversation,
 						   const WireRequest *request, InferError *err);
+/* The same for a kind that chooses, with its label_cache_key().  It reads equal labels once. */
+extern bool prompter_start_choice(Prompter *prompter, Conversation *conversation,
+								  const WireRequest *request, Slice *key, InferError *err);
 /*
  * Leaves the prompt's tokens in prompter->tokens, and room for least_room more in the context.
  * A row that leaves less, and may be cut, is cut to leave wanted_room, up to half the context.

@@ -57,7 +57,7 @@ $(DATA_built): $(SQL_PARTS:%=sql/install/%.sql) pg.mk
 	@$(MKDIR_P) $(@D)
 	awk 'FNR == 1 && NR > 1 {print ""} {print}' $(filter %.sql,$^) >$@.new
 	@test ! -e sql/$(@F) || cmp sql/$(@F) $@.new || \
-		{ echo 'version $(SQL_VERSION) is released: see "Releases" in docs/development.md'; exit 1; }
+		{ echo 'version $(SQL_VERSION) is released: see docs/upgrades.md'; exit 1; }
 	mv $@.new $@
 
 # A make of its own keeps the server's compiler flags out of the engine's arithmetic.

@@ -125,14 +125,15 @@ symlink test_model('135m-q4_0.gguf'), $file or die $!;
 drafts('its file put back');
 is(sql($node, 'SELECT sum(restarts) FROM infer_stats'), 0, 'no engine was lost');
 
-goes_on(
-	'dropped',
-	'"draft"',
-	sub {
-		like(error_of($node, "SELECT infer_drop_model('draft')"),
-			qr/NOTICE: +model "large" goes on without/, 'a drop names the models that it touches');
-		return undef;
-	});
+my $offset = -s $node->logfile;
+like(
+	error_of($node, "BEGIN; SELECT infer_add_model('draft', '135m-q8_0.gguf', replace => true); ROLLBACK"),
+	qr/NOTICE: +model "large" gets the new file/, 'a replacement names the models that it touches');
+like(error_of($node, "BEGIN; SELECT infer_drop_model('draft'); ROLLBACK"),
+	qr/NOTICE: +model "large" goes on without/, 'so does a drop');
+unlike(slurp_file($node->logfile, $offset), qr/without its draft/, 'whose rollback leaves no word in the log');
+sql($node, "SELECT infer_drop_model('draft')");
+is(sql($node, $letters), $alone->{output}, 'dropped: the call is answered');
 is(sql($node, 'SELECT count(draft_model) FROM infer_models'), 0, 'which no longer name it');
 
 done_testing();

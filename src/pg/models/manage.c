@@ -149,6 +149,34 @@ check_model_name(const char *name)
 						errmsg("a model's name must have 1 to %d bytes", NAMEDATALEN - 1)));
 }
 
+static List *
+models_drafted_by(const Model *draft)
+{
+	List *models = catalog_models();
+	ListCell *cell;
+
+	foreach (cell, models)
+	{
+		const char *name = ((Model *) lfirst(cell))->draft_model;
+
+		if (name == NULL || strcmp(name, draft->name) != 0)
+			models = foreach_delete_current(models, cell);
+	}
+	return models;
+}
+
+static void
+announce_new_draft(const Model *draft)
+{
+	ListCell *cell;
+
+	foreach (cell, models_drafted_by(draft))
+		ereport(NOTICE,
+				(errmsg("model \"%s\" gets the new file of its draft model \"%s\"",
+						((Model *) lfirst(cell))->name, draft->name),
+				 errdetail("If that has another vocabulary, the model goes on without it.")));
+}
+
 /* Puts "model" in the place of "old", if any, and keeps who may call it unless that is given. */
 static void
 register_model(Model *model, Jsonb *options)
@@ -171,6 +199,8 @@ register_model(Model *model, Jsonb *options)
 	check_draft_model(model);
 	orphans_note_change(model);
 	catalog_store(model);
+	if (old != NULL && strcmp(old->file, model->file) != 0)
+		announce_new_draft(model);
 }
 
 /* infer_add_model(name, source, quantize, options, replace) */
@@ -288,17 +318,12 @@ stop_drafting(const Model *draft)
 {
 	ListCell *cell;
 
-	foreach (cell, catalog_models())
+	foreach (cell, models_drafted_by(draft))
 	{
 		Model *model = lfirst(cell);
-		const char *message;
 
-		if (model->draft_model == NULL || strcmp(model->draft_model, draft->name) != 0)
-			continue;
-		message = psprintf("model \"%s\" goes on without its draft model \"%s\"", model->name,
-						   draft->name);
-		ereport(NOTICE, (errmsg("%s", message)));
-		ereport(LOG_SERVER_ONLY, (errmsg("infer: %s", message)));
+		ereport(NOTICE, (errmsg("model \"%s\" goes on without its draft model \"%s\"", model->name,
+								draft->name)));
 		model->draft_model = model->draft_file = NULL;
 		catalog_store(model);
 	}

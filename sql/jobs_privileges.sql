@@ -34,7 +34,9 @@ INSERT INTO t (id, code) VALUES
     (6, 'CREATE TEMPORARY TABLE t ()'),
     (7, $$SELECT pg_read_file('postgresql.conf')$$),
     (8, $$SELECT set_config('search_path', 'elsewhere', false)$$),
-    (9, 'SHOW search_path');
+    (9, 'SHOW search_path'),
+    (-1, format('SET SESSION AUTHORIZATION %I', session_user)),
+    (-2, 'DECLARE later CURSOR WITH HOLD FOR SELECT 1');
 CALL infer_run_job('try');
 SELECT outcome FROM t ORDER BY id;
 SELECT infer_refresh_job('try', 'EXISTS (TABLE secrets)');
@@ -74,6 +76,7 @@ SELECT infer_drop_job('try');
 
 -- TRIGGER is not enough without UPDATE.  Row security holds, and a revoke stops the job.
 GRANT TRIGGER ON t TO regress_bob;
+GRANT regress_bob TO regress_alice;
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY low ON t USING (id < 3 AND session_user = 'regress_bob' OR id = 3);
 SET ROLE regress_bob;

@@ -25,6 +25,7 @@ SELECT source FROM infer_model_catalog;
 \set VERBOSITY sqlstate
 SHOW infer.model_directory;
 SET infer.max_calls_per_statement = 0;
+SET infer.max_pending_requests = 1000000;
 \set VERBOSITY default
 RESET ROLE;
 
@@ -38,6 +39,7 @@ SELECT infer_add_model('by_path', :'path');
 SET ROLE regress_manager;
 SELECT infer_add_model('private', '135m-q8_0.gguf', options => '{"allowed_role": "regress_team"}');
 SELECT infer_add_model('m', :'path');
+SELECT infer_add_model('m', '../data/postgresql.conf');
 SELECT infer_fetch_model('by_path');
 RESET ROLE;
 GRANT pg_read_server_files TO regress_manager;
@@ -50,6 +52,15 @@ SET ROLE regress_user;
 SELECT infer_generate('Hi', 'private', on_error => 'null');
 SELECT infer_count_tokens('Hi', 'private');
 \set VERBOSITY terse
+SELECT infer_chat('[]', 'private');
+SELECT infer_complete('Hi', 'private');
+SELECT infer_stream('Hi', 'private');
+SELECT infer_submit('Hi', 'private');
+SELECT infer_embed('Hi', 'private');
+SELECT infer_logprobs('Hi', 'private');
+SELECT infer_render('[]', 'private');
+SELECT infer_tokenize('Hi', 'private');
+SELECT infer_detokenize('{1}', 'private');
 SELECT infer_json('Hi', '{}', model => 'private');
 SELECT infer_extract('Hi', NULL::int, model => 'private');
 SELECT infer_extract_all('Hi', NULL::int, model => 'private');

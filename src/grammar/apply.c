@@ -13,10 +13,12 @@ void
 schema_enter(Schema *schema, const Json *json)
 {
 	schema->build->place = json;
-	if (++schema->nesting > MAX_SCHEMA_NESTING)
-		build_fail(schema->build, INFER_ERR_INVALID_ARGUMENT,
-				   "schema refers to itself without end, or through more than %d steps",
-				   MAX_SCHEMA_NESTING);
+	if (++schema->nesting <= MAX_SCHEMA_NESTING)
+		return;
+	schema->build->hint = "Let it refer to itself only from inside a property or an item.";
+	build_fail(schema->build, INFER_ERR_INVALID_ARGUMENT,
+			   "schema refers to itself without end, or through more than %d steps",
+			   MAX_SCHEMA_NESTING);
 }
 
 static Shapes

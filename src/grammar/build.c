@@ -105,6 +105,8 @@ build_fail(Build *build, InferErrorCode code, const char *format, ...)
 	infer_fail(build->err, code, "%s", message);
 	if (build->root != NULL && append_path(path, sizeof path, build->root, build->place))
 		infer_detail(build->err, "The place in the schema is %s.", path);
+	if (build->hint != NULL)
+		infer_hint(build->err, "%s", build->hint);
 	build_abandon(build);
 }
 

@@ -25,6 +25,7 @@ typedef struct Build
 	const Json *place; /* the part of the schema at hand */
 	const struct Lexicon *lexicon;
 	InferError *err;
+	const char *hint; /* for the next build_fail(), or NULL */
 	jmp_buf escape;
 } Build;
 

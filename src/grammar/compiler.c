@@ -5,11 +5,12 @@
 #include "grammar/compiler.h"
 
 #include "base/alloc.h"
+#include "base/json_size.h"
 #include "grammar/regex.h"
 #include "grammar/schema.h"
 #include "grammar/writable.h"
+#include "wire/request.h"
 
-#define MAX_TEXT_BYTES (4 << 20)
 #define MAX_CACHED 64
 #define MAX_CACHED_BYTES ((size_t) 64 << 20)
 
@@ -99,7 +100,8 @@ build_schema(Grammar *grammar, Build *build)
 {
 	InferError *err = build->err;
 
-	build->place = build->root = json_parse(grammar->text, "schema", build->kept, err);
+	if (json_check_size(grammar->text, "schema", err))
+		build->place = build->root = json_parse(grammar->text, "schema", build->kept, err);
 	if (build->root == NULL)
 	{
 		if (err->code != INFER_ERR_OUT_OF_MEMORY)
@@ -138,6 +140,7 @@ create_grammar(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, Infe
 	if (grammar == NULL)
 		return NULL;
 	grammar->compiler = compiler;
+	grammar->scope = compiler->scope;
 	grammar->syntax = syntax;
 	grammar->text = (Slice){arena_copy(&grammar->arena, text, err), text.len};
 	atomic_init(&grammar->references, 1);
@@ -154,9 +157,39 @@ static Grammar *
 find_cached(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text)
 {
 	LIST_EACH (Grammar, grammar, &compiler->cached, link)
-		if (grammar->syntax == syntax && slice_equal(grammar->text, text))
+		if (grammar->scope == compiler->scope && grammar->syntax == syntax &&
+			slice_equal(grammar->text, text))
 			return grammar;
 	return NULL;
+}
+
+static bool
+check_length(GrammarSyntax syntax, Slice text, InferError *err)
+{
+	if (text.len <= WIRE_MAX_SCHEMA_BYTES)
+		return true;
+	infer_fail(err, INFER_ERR_TOO_COMPLEX, "%s is longer than %d bytes",
+			   syntax == GRAMMAR_REGEX ? "regular expression" : "schema", WIRE_MAX_SCHEMA_BYTES);
+	return infer_detail(err, "It has %zu.", text.len);
+}
+
+/* Many limits end in the same error, and the same things help. */
+static void
+explain_complexity(InferError *err)
+{
+	if (err->code != INFER_ERR_TOO_COMPLEX)
+		return;
+	if (err->detail[0] == '\0')
+		infer_detail(err, "It nests too deeply, or takes too many states or steps to compile.");
+	if (err->hint[0] == '\0')
+		infer_hint(err,
+				   "Use fewer alternatives and smaller counts, or split it over several calls.");
+}
+
+void
+grammar_compiler_set_scope(GrammarCompiler *compiler, uint64_t scope)
+{
+	compiler->scope = scope;
 }
 
 Grammar *
@@ -164,16 +197,14 @@ grammar_compile(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, Inf
 {
 	Grammar *grammar = find_cached(compiler, syntax, text);
 
-	if (text.len > MAX_TEXT_BYTES)
-	{
-		infer_fail(err, INFER_ERR_TOO_COMPLEX, "%s is longer than %d bytes",
-				   syntax == GRAMMAR_REGEX ? "regular expression" : "schema", MAX_TEXT_BYTES);
-		return NULL;
-	}
 	if (grammar == NULL)
 	{
-		if ((grammar = create_grammar(compiler, syntax, text, err)) == NULL)
+		if (!check_length(syntax, text, err) ||
+			(grammar = create_grammar(compiler, syntax, text, err)) == NULL)
+		{
+			explain_complexity(err);
 			return NULL;
+		}
 		compiler->ncached++;
 		compiler->cached_bytes += grammar->arena.reserved;
 	}

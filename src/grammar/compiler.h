@@ -27,6 +27,7 @@ struct GrammarCompiler
 	Link cached; /* grammars, the one used last at the end */
 	int ncached;
 	size_t cached_bytes;
+	uint64_t scope;
 };
 
 struct Grammar
@@ -34,6 +35,7 @@ struct Grammar
 	GrammarCompiler *compiler;
 	const Node *root;
 	int width;
+	uint64_t scope;
 	GrammarSyntax syntax;
 	Slice text;
 	Arena arena;

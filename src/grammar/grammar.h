@@ -38,6 +38,8 @@ typedef enum GrammarSyntax
  */
 extern GrammarCompiler *grammar_compiler_create(const Gguf *gguf, InferError *err);
 extern void grammar_compiler_free(GrammarCompiler *compiler);
+/* A grammar is used again only in the scope that compiled it, since the time saved tells of it. */
+extern void grammar_compiler_set_scope(GrammarCompiler *compiler, uint64_t scope);
 
 /*
  * Returns a reference, which the caller must release.  A text that cannot be enforced fails with

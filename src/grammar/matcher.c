@@ -120,9 +120,9 @@ start_matcher(Matcher *matcher, InferError *err)
 	if (shortest == ENDING_TOO_COMPLEX)
 	{
 		infer_fail(err, INFER_ERR_TOO_COMPLEX, "schema is too complex");
-		return infer_detail(err,
-							"Its shortest answer, of about %d characters, is too hard to find.",
-							grammar->root->size);
+		infer_detail(err, "Its shortest answer, of about %d characters, is too hard to find.",
+					 grammar->root->size);
+		return infer_hint(err, "Lower its minimum lengths and counts.");
 	}
 	infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "max_tokens is too small for any valid answer");
 	infer_detail(err, "The shortest has about %d characters, which do not fit in %d token%s.",

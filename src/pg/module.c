@@ -7,11 +7,13 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "pg/call/discretion.h"
 #include "pg/call/estimate.h"
 #include "pg/call/statement.h"
 #include "pg/call/stream_plan.h"
 #include "pg/jobs/commands.h"
 #include "pg/jobs/launcher.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/wake.h"
 #include "pg/models/drops.h"
 #include "pg/models/files.h"
@@ -36,6 +38,7 @@ _PG_init(void)
 	settings_define();
 	shared_install_hooks();
 	statement_install_hooks();
+	discretion_install_hooks();
 	stream_plan_install_hooks();
 	aggregate_plan_install_hooks();
 	estimate_install_hooks();
@@ -45,6 +48,7 @@ _PG_init(void)
 	orphans_install_hooks();
 	wake_install_hooks();
 	commands_install_hooks();
+	trust_install_hooks();
 	worker_register();
 	launcher_register();
 }

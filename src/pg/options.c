@@ -100,13 +100,19 @@ option_string(const Option *option, const JsonbValue *value)
 }
 
 List *
-option_strings(const Option *option, const JsonbValue *value)
+option_strings(const Option *option, const JsonbValue *value, int max_count)
 {
 	const char *expected = "an array of strings";
 	List *strings = NIL;
 
 	expect(option, value->type == jbvBinary && JsonContainerIsArray(value->val.binary.data),
 		   expected);
+	if (JsonContainerSize(value->val.binary.data) > (uint32) max_count)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("option \"%s\" has too many strings", option->name),
+						errdetail("It has %u, and the limit is %d.",
+								  JsonContainerSize(value->val.binary.data), max_count),
+						errhint("Give fewer of them.")));
 	for (uint32 i = 0; i < JsonContainerSize(value->val.binary.data); i++)
 	{
 		JsonbValue *element = getIthJsonbValueFromContainer(value->val.binary.data, i);
@@ -144,4 +150,13 @@ check_integer(const char *name, double value, int32 min, int32 max)
 				 errdetail("The value is %.15g.", value),
 				 errhint("Use a value from %d to %d.", min, max)));
 	return (int32) value;
+}
+
+void
+check_bytes(const char *name, size_t bytes, int max, const char *hint)
+{
+	if (bytes > (size_t) max)
+		ereport(ERROR, (errcode(ERRCODE_STATEMENT_TOO_COMPLEX), errmsg("\"%s\" is too long", name),
+						errdetail("It has %zu bytes, and the limit is %d.", bytes, max),
+						errhint("%s", hint)));
 }

@@ -26,10 +26,11 @@ extern bool option_boolean(const Option *option, const JsonbValue *value);
 extern double option_number(const Option *option, const JsonbValue *value);
 extern int32 option_integer(const Option *option, const JsonbValue *value);
 extern char *option_string(const Option *option, const JsonbValue *value);
-extern List *option_strings(const Option *option, const JsonbValue *value);
+extern List *option_strings(const Option *option, const JsonbValue *value, int max_count);
 
 /* These serve SQL arguments too.  "choices" ends with NULL, and the result is a position in it. */
 extern int check_choice(const char *name, const char *value, const char *const *choices);
 extern int32 check_integer(const char *name, double value, int32 min, int32 max);
+extern void check_bytes(const char *name, size_t bytes, int max, const char *hint);
 
 #endif

@@ -81,6 +81,10 @@ define_call_settings(void)
 							"Sets the most model calls that one statement may make.",
 							"0 turns the limit off.", &settings.max_calls_per_statement, 0, 0,
 							INT_MAX, PGC_SUSET, 0, NULL, NULL, NULL);
+	DefineCustomBoolVariable("infer.hide_statements",
+							 "Leaves statements that call a model out of logged errors.",
+							 "Their text may hold prompts.", &settings.hide_statements, true,
+							 PGC_SUSET, 0, NULL, NULL, NULL);
 }
 
 static void
@@ -132,6 +136,10 @@ define_job_settings(void)
 							"Sets the time that a job's SQL may take for a row.",
 							"The model's own time does not count.", &settings.job_timeout_ms,
 							60 * 1000, 100, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("infer.max_pending_requests",
+							"Sets the most unanswered requests of a role in a database.",
+							"0 forbids infer_submit.", &settings.max_pending_requests, 100000, 0,
+							INT_MAX, PGC_SUSET, 0, NULL, NULL, NULL);
 }
 
 void

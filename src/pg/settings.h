@@ -15,6 +15,7 @@ typedef struct Settings
 	bool read_ahead;
 	int max_in_flight;
 	int max_calls_per_statement; /* 0: no limit */
+	bool hide_statements;
 
 	char *model_directory;
 	int kv_cache_kb;
@@ -28,6 +29,7 @@ typedef struct Settings
 
 	int max_job_runners;
 	int job_timeout_ms;
+	int max_pending_requests;
 } Settings;
 
 extern Settings settings;

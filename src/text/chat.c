@@ -39,7 +39,10 @@ chat_template_compile(Slice source, InferError *err)
 	const Node *root;
 
 	if (source.len > MAX_SOURCE_BYTES)
+	{
 		jinja_set_error(&cx, INFER_ERR_LIMIT, "is longer than %d bytes", MAX_SOURCE_BYTES);
+		infer_detail(err, "It has %zu.", source.len);
+	}
 	root = jinja_parse(&cx, source);
 	chat_template = root != NULL ? infer_alloc(1, sizeof *chat_template, err) : NULL;
 	if (chat_template != NULL)

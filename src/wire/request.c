@@ -90,9 +90,10 @@ check_stop_strings(Slice list, InferError *err)
 		len = strnlen(list.data + at, list.len - at);
 		if (at + len == list.len)
 			return malformed(err);
-		if (len == 0 || len > WIRE_MAX_STOP_BYTES || ++count > WIRE_MAX_STOP_STRINGS)
+		if (++count > WIRE_MAX_STOP_STRINGS || len == 0 || len > WIRE_MAX_STOP_BYTES)
 		{
 			infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "\"stop\" is out of range");
+			infer_detail(err, "String %d has %zu bytes.", count, len);
 			return infer_hint(err, "Give at most %d strings, each of 1 to %d bytes.",
 							  WIRE_MAX_STOP_STRINGS, WIRE_MAX_STOP_BYTES);
 		}

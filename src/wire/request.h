@@ -11,6 +11,7 @@
 #include "base/slice.h"
 
 #define WIRE_MAX_REQUEST_BYTES (16 << 20)
+#define WIRE_MAX_SCHEMA_BYTES (4 << 20) /* or of a regex */
 #define WIRE_MAX_STOP_STRINGS 64
 #define WIRE_MAX_STOP_BYTES 256 /* in each of them */
 

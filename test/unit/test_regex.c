@@ -201,6 +201,24 @@ refusals_say_why(void **state)
 	expect_refusals(*state, INFER_ERR_TOO_COMPLEX, exploding);
 }
 
+static void
+a_grammar_is_used_again_only_in_its_scope(void **state)
+{
+	static const uint64_t scopes[] = {1, 2, 1};
+	GrammarRig *rig = *state;
+	Grammar *grammars[COUNT_OF(scopes)];
+
+	for (size_t i = 0; i < COUNT_OF(scopes); i++)
+	{
+		grammar_compiler_set_scope(rig->compiler, scopes[i]);
+		grammars[i] = must_compile(rig, GRAMMAR_REGEX, "private");
+	}
+	assert_ptr_not_equal(grammars[0], grammars[1]);
+	assert_ptr_equal(grammars[0], grammars[2]);
+	for (size_t i = 0; i < COUNT_OF(scopes); i++)
+		grammar_release(grammars[i]);
+}
+
 int
 main(void)
 {
@@ -208,6 +226,7 @@ main(void)
 		cmocka_unit_test(random_expressions_match_as_in_pcre2),
 		cmocka_unit_test(the_dialect_is_ecma_262),
 		cmocka_unit_test(refusals_say_why),
+		cmocka_unit_test(a_grammar_is_used_again_only_in_its_scope),
 	};
 
 	return cmocka_run_group_tests(tests, grammar_rig_open, grammar_rig_close);

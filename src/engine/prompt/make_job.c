@@ -138,6 +138,7 @@ make_constrained_job(Prompter *prompter, const WireRequest *request, InferError 
 	if (prompter->compiler == NULL &&
 		(prompter->compiler = grammar_compiler_create(prompter->gguf, err)) == NULL)
 		return NULL;
+	grammar_compiler_set_scope(prompter->compiler, request->params.scope);
 	grammar =
 		grammar_compile(prompter->compiler, syntax,
 						request->fields[syntax == GRAMMAR_REGEX ? WIRE_REGEX : WIRE_SCHEMA], err);
@@ -221,8 +222,7 @@ make_choice_job(Prompter *prompter, const WireRequest *request, InferError *err)
 	LabelTree *tree;
 	Slice key;
 
-	if (!prompter_start(prompter, &conversation, request, err) ||
-		!label_cache_key(request, &prompter->arena, &key, err))
+	if (!prompter_start_choice(prompter, &conversation, request, &key, err))
 		return NULL;
 	if ((tree = label_cache_find(&prompter->label_cache, key)) == NULL &&
 		((tree = make_label_tree(prompter, &conversation, err)) == NULL ||

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
+#include "catalog/pg_type.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -18,6 +20,11 @@
 #include "pg/options.h"
 #include "pg/settings.h"
 #include "pg/typed/schema.h"
+
+/* Reading labels takes many times their size in memory. */
+#define MAX_LABELS_BYTES (2 << 20)
+/* Enough of a text that is too long for an error to quote. */
+#define START_BYTES 1024
 
 static void
 read_text(Datum value, void *field)
@@ -138,6 +145,7 @@ typedef struct Argument
 	void (*read)(Datum value, void *field);
 	size_t offset; /* of the field in Arguments; 0 for a reader that takes them all */
 	ArgumentRisk risk;
+	int max_bytes; /* if set, a longer value is an error and is never read */
 	/* If set, it sees a NULL too, and "read" gets its result unless that is NULL. */
 	Prepare prepare;
 } Argument;
@@ -157,9 +165,10 @@ static const Argument argument_table[] = {
 	{"aggregate_options", aggregate_options_read, 0},
 	{"instruction", read_text, FIELD(request.fields[WIRE_INSTRUCTION]), ANY_VALUE},
 	{"condition", read_text, FIELD(request.fields[WIRE_INSTRUCTION]), ANY_VALUE},
-	{"examples", read_examples, FIELD(request.fields[WIRE_EXAMPLES]), .prepare = prepare_examples},
-	{"schema", read_schema, 0, .prepare = prepare_schema},
-	{"labels", read_labels, 0, .prepare = prepare_labels},
+	{"examples", read_examples, FIELD(request.fields[WIRE_EXAMPLES]), MAY_BE_WRONG,
+	 WIRE_MAX_REQUEST_BYTES, prepare_examples},
+	{"schema", read_schema, 0, MAY_BE_WRONG, WIRE_MAX_SCHEMA_BYTES, prepare_schema},
+	{"labels", read_labels, 0, MAY_BE_WRONG, MAX_LABELS_BYTES, prepare_labels},
 };
 
 static const Argument *
@@ -254,6 +263,50 @@ arguments_default(void)
 	};
 }
 
+static size_t
+bytes_of(Datum value)
+{
+	return toast_raw_datum_size(value) - VARHDRSZ;
+}
+
+/* An input that is too long fails only its row, and later.  Until then, a short one stands in. */
+static Datum
+shorten_input(Datum value, const Argument *argument, Arguments *arguments)
+{
+	size_t bytes = argument->read == read_text || argument->read == read_json ? bytes_of(value) : 0;
+
+	if (bytes <= WIRE_MAX_REQUEST_BYTES)
+		return value;
+	if (argument->read == read_json)
+	{
+		arguments->unread_bytes += bytes;
+		return DirectFunctionCall1(jsonb_in, CStringGetDatum("[\"...\"]"));
+	}
+	arguments->unread_bytes += bytes - START_BYTES;
+	return PointerGetDatum(PG_DETOAST_DATUM_SLICE(value, 0, START_BYTES));
+}
+
+static void
+read_argument(FunctionCallInfo fcinfo, int position, const Parameter *parameter,
+			  Arguments *arguments)
+{
+	const Argument *argument = parameter->argument;
+	NullableDatum value = fcinfo->args[position];
+
+	if (argument->max_bytes > 0 && !value.isnull && !IsPolymorphicType(parameter->type))
+		check_bytes(argument->name, bytes_of(value.value), argument->max_bytes,
+					"Shorten it, or divide the work among several calls.");
+	if (argument->prepare != NULL)
+	{
+		void *prepared = call_site_prepare(fcinfo, position, argument->prepare);
+
+		value = (NullableDatum){PointerGetDatum(prepared), prepared == NULL};
+	}
+	if (!value.isnull)
+		argument->read(shorten_input(value.value, argument, arguments),
+					   (char *) arguments + argument->offset);
+}
+
 void
 arguments_read(FunctionCallInfo fcinfo, Arguments *arguments)
 {
@@ -263,20 +316,10 @@ arguments_read(FunctionCallInfo fcinfo, Arguments *arguments)
 	for (int i = 0; i < PG_NARGS(); i++)
 	{
 		Parameter *parameter = &site->parameters[i];
-		NullableDatum value = fcinfo->args[i];
-		const Argument *argument;
 
 		if (parameter->argument == NULL)
 			parameter->argument = find_argument(parameter->name);
-		argument = parameter->argument;
-		if (argument->prepare != NULL)
-		{
-			void *prepared = call_site_prepare(fcinfo, i, argument->prepare);
-
-			value = (NullableDatum){PointerGetDatum(prepared), prepared == NULL};
-		}
-		if (!value.isnull)
-			argument->read(value.value, (char *) arguments + argument->offset);
+		read_argument(fcinfo, i, parameter, arguments);
 	}
 }
 

@@ -18,7 +18,8 @@ typedef struct Arguments
 	WireRequest request;
 	const char *model; /* NULL if the call names none */
 	bool null_on_error;
-	bool null_token; /* the input is an array of tokens, and holds a NULL */
+	bool null_token;	 /* the input is an array of tokens, and holds a NULL */
+	size_t unread_bytes; /* of inputs that are too long for any request */
 	Verbatim verbatim;
 	int32 chunk_tokens; /* of infer_agg; 0 for the default */
 

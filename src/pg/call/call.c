@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 
 #include "pg/call/call.h"
+#include "pg/call/discretion.h"
 #include "pg/call/estimate.h"
 #include "pg/call/memo.h"
 #include "pg/call/statement.h"
@@ -21,9 +22,9 @@
 #define QUOTED_INPUT_CHARACTERS 60
 
 static bool
-check_size(const WireRequest *request, InferError *err)
+check_size(const Arguments *arguments, InferError *err)
 {
-	size_t size = wire_request_size(request);
+	size_t size = wire_request_size(&arguments->request) + arguments->unread_bytes;
 
 	if (size <= WIRE_MAX_REQUEST_BYTES)
 		return true;
@@ -108,15 +109,15 @@ prepare_input(Arguments *arguments, InferError *err)
 	if (arguments->null_token)
 		return infer_fail(err, INFER_ERR_INVALID_INPUT, "\"tokens\" must not contain nulls");
 	if (request->params.kind == WIRE_DETOKENIZE)
-		return check_size(request, err);
+		return check_size(arguments, err);
 	/* The first check spares a huge input its conversion, which can only make it longer. */
-	return check_size(request, err) &&
+	return check_size(arguments, err) &&
 		   convert_text(&fields[WIRE_INPUT], INFER_ERR_INVALID_INPUT, "input", err) &&
 		   convert_text(&fields[WIRE_MESSAGES], INFER_ERR_INVALID_INPUT, "input", err) &&
 		   convert_text(&fields[WIRE_SYSTEM_PROMPT], INFER_ERR_INVALID_INPUT, "system prompt",
 						err) &&
 		   convert_text(&fields[WIRE_INSTRUCTION], INFER_ERR_INVALID_INPUT, "instruction", err) &&
-		   check_size(request, err);
+		   check_size(arguments, err);
 }
 
 /* The key lets copies of the call be counted once.  It has no NUL, so it equals no request. */
@@ -190,6 +191,7 @@ call_build(const ModelFunction *function, FunctionCallInfo fcinfo)
 	Arguments arguments;
 
 	require_preload();
+	discretion_note_prompt();
 	arguments_read(fcinfo, &arguments);
 	return call_from_arguments(function, arguments);
 }
@@ -222,13 +224,47 @@ fails_statement(const Call *call, const InferError *error)
 	return error != NULL && !(call->null_on_error && error_is_of_row(error));
 }
 
+/*
+ * Takes what a chat template has said out of an error, since it may quote the messages: the detail,
+ * and the message from its colon on.
+ */
+static void
+take_reason(InferError *error, StringInfo reason)
+{
+	char *colon = memchr(error->message, ':', strnlen(error->message, sizeof error->message));
+
+	if (colon != NULL)
+	{
+		appendStringInfo(reason, "The reason is%s. ", strchr(UNTRUSTED_TEXT(error->message), ':'));
+		*colon = '\0';
+	}
+	if (error->detail[0] != '\0')
+		appendStringInfo(reason, "%s ", UNTRUSTED_TEXT(error->detail));
+	error->detail[0] = '\0';
+}
+
+static void
+raise_for_row(const Call *call, InferError error)
+{
+	StringInfoData unlogged;
+
+	initStringInfo(&unlogged);
+	if (error.code == INFER_ERR_INVALID_INPUT)
+		take_reason(&error, &unlogged);
+	if (call->input.data != NULL)
+		appendStringInfoString(&unlogged, quote_input(call->input));
+	else if (unlogged.len > 0)
+		unlogged.data[--unlogged.len] = '\0';
+	error_raise(&error, call->spec.model, unlogged.len > 0 ? unlogged.data : NULL);
+}
+
 void
 call_fail(const Call *call, const InferError *error)
 {
-	if (fails_statement(call, error))
-		error_raise(error, call->spec.model,
-					error_is_of_row(error) && call->input.data != NULL ? quote_input(call->input)
-																	   : NULL);
+	if (!error_is_of_row(error))
+		error_raise(error, call->spec.model, NULL);
+	if (!call->null_on_error)
+		raise_for_row(call, *error);
 	statement_count_failed_row(error);
 }
 

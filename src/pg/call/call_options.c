@@ -92,7 +92,7 @@ read_stop_strings(const Option *option, const JsonbValue *value, void *field)
 	if (value->type == jbvNull)
 		return;
 	initStringInfo(&list);
-	foreach (cell, option_strings(option, value))
+	foreach (cell, option_strings(option, value, WIRE_MAX_STOP_STRINGS))
 		appendBinaryStringInfo(&list, lfirst(cell), (int) strlen(lfirst(cell)) + 1);
 	if (list.len > 0)
 		*(Slice *) field = (Slice){list.data, list.len};

@@ -145,6 +145,7 @@ warn_of(const Tally *ended)
 		ereport(WARNING, (errmsg_plural("%lld model call failed", "%lld model calls failed",
 										ended->failed_rows, (long long) ended->failed_rows),
 						  errdetail("The first error was: %s", first_failure),
+						  errdetail_log("The first error is left out of the log."),
 						  errhint("Without on_error, the error shows the input that failed.")));
 }
 

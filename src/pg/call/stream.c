@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 
 #include "pg/call/answer.h"
+#include "pg/call/discretion.h"
 #include "pg/call/functions.h"
 #include "pg/call/rows.h"
 #include "pg/call/statement.h"
@@ -72,6 +73,7 @@ next_row(void *state, FunctionCallInfo fcinfo, Datum *row)
 
 	if (stream->finished)
 		return false;
+	discretion_note_prompt();
 	piece = next_piece(stream, &answer);
 	values[0] = Int32GetDatum(++stream->rows);
 	values[1] = CStringGetTextDatum(piece != NULL ? piece : "");

@@ -27,11 +27,14 @@
 #include "pg/jobs/owner.h"
 #include "pg/jobs/portable.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
 #include "pg/management.h"
 #include "pg/options.h"
 
 #define FIRST_BACKFILL_S 0.1
+/* Every role's runner reads all the jobs, and a table's writers read its own. */
+#define MAX_EXPRESSION_BYTES (4 << 20)
 
 static bool
 is_manual(const char *mode)
@@ -39,6 +42,16 @@ is_manual(const char *mode)
 	static const char *const modes[] = {"continuous", "manual", NULL};
 
 	return mode != NULL && check_choice("mode", mode, modes) == 1;
+}
+
+/* "text" may be NULL. */
+static char *
+checked_sql(char *text, const char *name)
+{
+	if (text != NULL)
+		check_bytes(name, strlen(text), MAX_EXPRESSION_BYTES,
+					"Put its constants into a table or a function.");
+	return text;
 }
 
 static void
@@ -186,9 +199,8 @@ Datum
 infer_create_job(PG_FUNCTION_ARGS)
 {
 	JobDef job = {.name = text_argument(fcinfo, 0, "name"),
-				  .owner = GetUserId(),
-				  .expression = text_argument(fcinfo, 3, "expression"),
-				  .condition = optional_text_argument(fcinfo, 4),
+				  .expression = checked_sql(text_argument(fcinfo, 3, "expression"), "expression"),
+				  .condition = checked_sql(optional_text_argument(fcinfo, 4), "condition"),
 				  .manual = is_manual(optional_text_argument(fcinfo, 5))};
 	JobTable table = {&job};
 
@@ -198,6 +210,7 @@ infer_create_job(PG_FUNCTION_ARGS)
 	job.relation = PG_GETARG_OID(1);
 	table.relation = open_for_triggers(job.relation);
 	check_new_name(job.name);
+	job.owner = trust_choose_owner(table.relation);
 	table.key = require_key(table.relation);
 	job.key_count = list_length(table.key);
 	jobdef_record_settings(&job);
@@ -230,8 +243,8 @@ Datum
 infer_alter_job(PG_FUNCTION_ARGS)
 {
 	JobDef *job = job_to_manage(fcinfo, "infer_alter_job()");
-	char *expression = optional_text_argument(fcinfo, 1);
-	char *condition = optional_text_argument(fcinfo, 2);
+	char *expression = checked_sql(optional_text_argument(fcinfo, 1), "expression");
+	char *condition = checked_sql(optional_text_argument(fcinfo, 2), "condition");
 	char *mode = optional_text_argument(fcinfo, 3);
 
 	if (expression != NULL)

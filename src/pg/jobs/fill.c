@@ -20,6 +20,7 @@
 #include "pg/jobs/key.h"
 #include "pg/jobs/query.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
 #include "pg/jobs/watch.h"
 #include "pg/jobs/yield.h"
@@ -217,7 +218,7 @@ serve_row(Window *window, Task *task, void *arg)
 		return verdict;
 
 	/* A dropped model or a revoked privilege must not use up the tries of every row. */
-	if (verdict == VERDICT_STOPPED)
+	if (verdict == VERDICT_STOPPED || (verdict == VERDICT_FAILED && error_is_distrust(error)))
 		step->job_error = error;
 	else if (verdict == VERDICT_FAILED)
 		step->job_error = try_as_owner(job, verify, &step->table);
@@ -245,6 +246,7 @@ record_error(JobDef *job, const ErrorData *error)
 	if (job->error == NULL || strcmp(job->error, error->message) != 0)
 	{
 		ereport(LOG, (errmsg("infer job \"%s\" is stopped: %s", job->name, error->message),
+					  error_is_distrust(error) ? errdetail_internal("%s", error->detail) : 0,
 					  error->hint != NULL ? errhint("%s", error->hint) : 0));
 		job->error_since = now;
 	}

@@ -13,6 +13,7 @@
 
 #include "pg/compat.h"
 #include "pg/jobs/owner.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/yield.h"
 #include "pg/settings.h"
 
@@ -50,7 +51,7 @@ as_owner(const JobDef *job, Work work, void *arg)
 						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	level = NewGUCNestLevel();
 	apply_settings(job);
-	work(arg);
+	trust_guard(job, work, arg);
 	AtEOXact_GUC(false, level);
 	SetUserIdAndSecContext(user, security);
 }
@@ -133,11 +134,17 @@ error_is_contention(const ErrorData *error)
 		   error->sqlerrcode == ERRCODE_T_R_SERIALIZATION_FAILURE;
 }
 
+bool
+can_act_as(Oid role)
+{
+	return has_privs_of_role(GetUserId(), role) && can_set_role(GetUserId(), role);
+}
+
 /* Managing a job runs code as its owner, so it takes the right to become that role. */
 void
 require_job_owner(const JobDef *job)
 {
-	if (!has_privs_of_role(GetUserId(), job->owner) || !can_set_role(GetUserId(), job->owner))
+	if (!can_act_as(job->owner))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("must be owner of job \"%s\"", job->name)));
 }

@@ -11,7 +11,7 @@ typedef void (*Work)(void *arg);
 
 /*
  * Does the work as the owner, with the job's settings, in a security-restricted operation: it
- * cannot change role, make temporary objects or leave a setting changed.
+ * cannot change role, make temporary objects or leave a setting changed.  See also trust.h.
  */
 extern void as_owner(const JobDef *job, Work work, void *arg);
 
@@ -37,6 +37,8 @@ extern void run_as_owner(void *owners_work);
 /* Is the error some other transaction's doing, so that the same work may succeed later? */
 extern bool error_is_contention(const ErrorData *error);
 
+/* Has the current role that one's privileges, and the right to become it? */
+extern bool can_act_as(Oid role);
 /* Raises an error unless the current role may manage the job. */
 extern void require_job_owner(const JobDef *job);
 

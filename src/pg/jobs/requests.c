@@ -30,6 +30,7 @@
 
 #define CHANNEL "infer"
 #define MODEL_RETRY_MS 5000
+#define SUBMITS_PER_COUNT 1000
 
 typedef struct Request
 {
@@ -122,6 +123,60 @@ load_argument(const List *pairs, const char *name, Oid type)
 	return (NullableDatum){0, true};
 }
 
+/* Pending requests in order of owner and due time: of this owner, or else of those after it. */
+static OwnScan
+scan_pending(Oid owner, bool after)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], PENDING_COLUMN, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
+	ScanKeyInit(&keys[1], OWNER_COLUMN, after ? BTGreaterStrategyNumber : BTEqualStrategyNumber,
+				after ? F_OIDGT : F_OIDEQ, ObjectIdGetDatum(owner));
+	return own_scan_begin(&request_log, "infer_request_log_due", lengthof(keys), keys);
+}
+
+static int
+count_pending(Oid owner, int at_most)
+{
+	OwnScan scan = scan_pending(owner, false);
+	int count = 0;
+
+	while (count < at_most && HeapTupleIsValid(systable_getnext(scan.scan)))
+		count++;
+	own_scan_end(&scan);
+	return count;
+}
+
+/*
+ * Counting is slow, so a session uses up some of the room that it has seen before it looks again.
+ * Sessions that submit at once can therefore pass the limit a little.
+ */
+static void
+take_room(Oid owner)
+{
+	static Oid counted_owner;
+	static int counted_limit;
+	static int room;
+	int limit = settings.max_pending_requests;
+
+	if (room == 0 || owner != counted_owner || limit != counted_limit)
+	{
+		int free_places = limit - count_pending(owner, limit);
+
+		room = Min(free_places, SUBMITS_PER_COUNT);
+		counted_owner = owner;
+		counted_limit = limit;
+	}
+	if (room == 0)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			 errmsg("role \"%s\" has too many pending requests", GetUserNameFromId(owner, false)),
+			 errdetail("infer.max_pending_requests is %d.", limit),
+			 errhint("Wait for answers, delete some from infer_requests, or use a job.")));
+	room--;
+}
+
 PG_FUNCTION_INFO_V1(infer_submit);
 Datum
 infer_submit(PG_FUNCTION_ARGS)
@@ -131,8 +186,11 @@ infer_submit(PG_FUNCTION_ARGS)
 
 	require_writable("infer_submit()");
 	call = call_build(model_function_of(own_function("infer_complete")), fcinfo);
-	if (call == NULL)
+	if (call != NULL && call->refusal != NULL)
+		call_fail(call, call->refusal);
+	if (call == NULL || call->refusal != NULL)
 		PG_RETURN_NULL();
+	take_room(request.owner);
 	request.id = nextval_internal(own_relation("infer_request_ids"), false);
 	request.due = request.submitted = GetCurrentTimestamp();
 	request.arguments = save_arguments(fcinfo, call);
@@ -151,18 +209,6 @@ find_request(int64 id)
 	ScanKeyInit(&key, ID_COLUMN, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(id));
 	found = own_table_rows(&request_log, "infer_request_log_pkey", 1, &key);
 	return found != NIL ? linitial(found) : NULL;
-}
-
-/* Pending requests in order of owner and due time: of this owner, or else of those after it. */
-static OwnScan
-scan_pending(Oid owner, bool after)
-{
-	ScanKeyData keys[2];
-
-	ScanKeyInit(&keys[0], PENDING_COLUMN, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
-	ScanKeyInit(&keys[1], OWNER_COLUMN, after ? BTGreaterStrategyNumber : BTEqualStrategyNumber,
-				after ? F_OIDGT : F_OIDEQ, ObjectIdGetDatum(owner));
-	return own_scan_begin(&request_log, "infer_request_log_due", lengthof(keys), keys);
 }
 
 static void
@@ -261,14 +307,16 @@ static void
 record_setback(void *arg)
 {
 	const Setback *setback = arg;
+	const ErrorData *error = setback->error;
 	Request *request = setback->request;
 
 	if (setback->final)
 	{
-		finish(request, setback->error->message);
+		finish(request, error->detail != NULL ? psprintf("%s: %s", error->message, error->detail)
+											  : error->message);
 		return;
 	}
-	request->error = setback->error->message;
+	request->error = error->message;
 	request->due = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), MODEL_RETRY_MS);
 	own_table_save(&request_log, request);
 }

@@ -10,6 +10,7 @@
 
 #include "pg/call/call.h"
 #include "pg/call/call_options.h"
+#include "pg/call/discretion.h"
 #include "pg/call/functions.h"
 #include "pg/compat.h"
 #include "pg/shared.h"
@@ -48,6 +49,7 @@ start_group(FunctionCallInfo fcinfo)
 	Group *group;
 
 	require_preload();
+	discretion_note_prompt();
 	if (!AggCheckCallContext(fcinfo, &context))
 		elog(ERROR, "infer_agg_step called in non-aggregate context");
 	caller = MemoryContextSwitchTo(context);

@@ -62,14 +62,23 @@ declares(JsonbContainer *container, Role role, const char *name)
 	return false;
 }
 
-static bool
-search_text(const char *json, const char *name)
+/* NULL if the text is not JSON. */
+static Jsonb *
+document_of(Schema *schema)
 {
 	JsonSemAction no_action = {0};
+	const char *json = schema->text.data;
 
-	return pg_parse_json(json_lexer(cstring_to_text(json)), &no_action) != JSON_SUCCESS ||
-		   declares(&DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json)))->root,
-					ROLE_OTHER, name);
+	if (schema->document == NULL &&
+		pg_parse_json(json_lexer(cstring_to_text(json)), &no_action) == JSON_SUCCESS)
+	{
+		const Jsonb *parsed = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json)));
+
+		schema->document =
+			memcpy(MemoryContextAlloc(GetMemoryChunkContext(schema), VARSIZE(parsed)), parsed,
+				   VARSIZE(parsed));
+	}
+	return schema->document;
 }
 
 /* Each row of a query asks again, so the names that were found are kept. */
@@ -78,9 +87,11 @@ schema_declares(Schema *schema, const char *name)
 {
 	MemoryContext caller;
 
-	if (list_member(schema->declared, makeString((char *) name)))
+	CHECK_FOR_INTERRUPTS();
+	if (schema->is_malformed || list_member(schema->declared, makeString((char *) name)))
 		return true;
-	if (!search_text(schema->text.data, name))
+	schema->is_malformed = document_of(schema) == NULL;
+	if (!schema->is_malformed && !declares(&schema->document->root, ROLE_OTHER, name))
 		return false;
 	caller = MemoryContextSwitchTo(GetMemoryChunkContext(schema));
 	schema->declared = lappend(schema->declared, makeString(pstrdup(name)));

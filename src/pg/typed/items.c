@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "pg/call/discretion.h"
 #include "pg/call/rows.h"
 #include "pg/report.h"
 #include "pg/typed/document.h"
@@ -46,6 +47,7 @@ next_item(void *state, FunctionCallInfo fcinfo, Datum *row)
 	Answer answer = {items->call, items->job, fcinfo};
 	Slice item;
 
+	discretion_note_prompt();
 	while (rows_take_piece(items->job, WIRE_ITEM_END, &items->taken, &item))
 	{
 		answer.error = NULL;

@@ -107,10 +107,11 @@ json_labels(char *json)
 	JsonLexContext *lexer = json_lexer(cstring_to_text(json));
 	JsonTokenType opening = next_token(lexer);
 	JsonTokenType token = next_token(lexer);
+	JsonSemAction no_action = {0};
 	List *names = NIL;
 
 	/* This raises the error for malformed text, so the punctuation needs no checking below. */
-	DirectFunctionCall1(jsonb_in, CStringGetDatum(json));
+	pg_parse_json_or_ereport(json_lexer(cstring_to_text(json)), &no_action);
 	require(opening == JSON_TOKEN_ARRAY_START || opening == JSON_TOKEN_OBJECT_START,
 			"\"labels\" must be an array or an object");
 	while (token != JSON_TOKEN_ARRAY_END && token != JSON_TOKEN_OBJECT_END)

@@ -276,6 +276,8 @@ divide_context(Reducer *reducer)
 	if (reducer->chunk_tokens < MIN_CHUNK_TOKENS)
 		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 						errmsg("instruction leaves no room for rows in the model's context"),
+						errdetail("A chunk needs %d tokens, and %d are left.", MIN_CHUNK_TOKENS,
+								  Max(reducer->chunk_tokens, 0)),
 						errhint("Shorten it, or use a model with a longer context.")));
 	*max_tokens = Min(*max_tokens, reducer->chunk_tokens / 3);
 }

@@ -5,14 +5,20 @@
 #ifndef INFER_PG_SCHEMA_H
 #define INFER_PG_SCHEMA_H
 
+#include "utils/jsonb.h"
+
 #include "base/slice.h"
 #include "pg/typed/shape.h"
 
 typedef struct Schema
 {
 	Slice text;
-	Shape *shape;	/* NULL unless it comes from a SQL type */
-	List *declared; /* for declared.c */
+	Shape *shape; /* NULL unless it comes from a SQL type */
+
+	/* For declared.c. */
+	List *declared;
+	Jsonb *document;
+	bool is_malformed;
 } Schema;
 
 /* Only a field may be null: never the answer as a whole, nor an array's element. */

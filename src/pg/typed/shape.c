@@ -240,10 +240,11 @@ count_part(const Shape *shape, int *parts)
 {
 	check_stack_depth();
 	if (++*parts > MAX_PARTS)
-		ereport(ERROR, (errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
-						errmsg("type is too complex to use as a schema"),
-						errdetail("It has more than %d fields in all, up to %s.", MAX_PARTS,
-								  shape->path)));
+		ereport(ERROR,
+				(errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
+				 errmsg("type is too complex to use as a schema"),
+				 errdetail("It has more than %d fields in all, up to %s.", MAX_PARTS, shape->path),
+				 errhint("Extract smaller types in several calls.")));
 }
 
 static Shape *

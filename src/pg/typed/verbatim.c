@@ -11,6 +11,8 @@
 #include "pg/typed/declared.h"
 #include "pg/typed/verbatim.h"
 
+#define MAX_FIELDS 256
+
 void
 read_verbatim_option(const Option *option, const JsonbValue *value, void *field)
 {
@@ -19,7 +21,7 @@ read_verbatim_option(const Option *option, const JsonbValue *value, void *field)
 	if (value->type == jbvBool)
 		verbatim->everywhere = value->val.boolean;
 	else if (value->type == jbvBinary)
-		verbatim->fields = option_strings(option, value);
+		verbatim->fields = option_strings(option, value, MAX_FIELDS);
 	else if (value->type != jbvNull)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("option \"%s\" must be true, false or an array of field names",

@@ -93,7 +93,9 @@ make_room(InferError *err)
 		return PLACE_LATER;
 	}
 	infer_fail(err, INFER_ERR_OUT_OF_MEMORY, "too many models are busy");
-	infer_hint(err, "At most %d can be loaded at once. Try again.", MAX_ENGINES);
+	infer_detail(err, "At most %d can be loaded at once, and each has calls in flight.",
+				 MAX_ENGINES);
+	infer_hint(err, "Try again when some have finished.");
 	return PLACE_FAILED;
 }
 

@@ -22,7 +22,8 @@
 #define ADMISSION_BUDGET (64 << 20)
 #define SMALL_REQUEST_BYTES (256 << 10)
 
-#define MAX_ANSWER_BYTES (256 << 20)
+/* A backend's buffer doubles as it grows, so this stays under a power of two. */
+#define MAX_ANSWER_BYTES (250 << 20)
 
 static Client **client_by_number;
 static dlist_head clients = DLIST_STATIC_INIT(clients);
@@ -148,6 +149,8 @@ pass_reply(const Engine *engine, const WireFrame *frame)
 	if (job->output > MAX_ANSWER_BYTES)
 	{
 		infer_fail(&err, INFER_ERR_LIMIT, "answer is longer than %d MB", MAX_ANSWER_BYTES >> 20);
+		infer_detail(&err, "It was stopped after %zu bytes.", job->output);
+		infer_hint(&err, "Split the input.");
 		reply_failure(job->client, header, &err);
 		cancel_job(job);
 		return;

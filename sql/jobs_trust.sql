@@ -1,0 +1,121 @@
+-- Nobody gets code run with the rights of a job's owner, unless they could become that role anyway.
+SET client_min_messages = warning;
+CREATE ROLE regress_app;
+CREATE ROLE regress_mallory;
+CREATE ROLE regress_admin SUPERUSER;
+CREATE SCHEMA jobs;
+GRANT ALL ON SCHEMA jobs TO PUBLIC;
+SET search_path = jobs, public;
+
+SET ROLE regress_mallory;
+CREATE FUNCTION promote_on_write() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN ALTER ROLE regress_mallory SUPERUSER; RETURN new; END $$;
+CREATE FUNCTION sign() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+AS $$ BEGIN new.note := current_user; RETURN new; END $$;
+CREATE TABLE hers (id int PRIMARY KEY, runs_as text);
+INSERT INTO hers VALUES (1);
+
+-- A superuser's job on her table is her job.
+SET ROLE regress_admin;
+SET client_min_messages = notice;
+SELECT infer_create_job('on hers', 'hers', 'runs_as', 'current_user', mode => 'manual');
+SET client_min_messages = warning;
+CALL infer_run_job('on hers');
+TABLE hers;
+SELECT infer_drop_job('on hers');
+
+-- A role that cannot become her has to trust her, or do without.
+GRANT ALL ON hers TO regress_app;
+SET ROLE regress_app;
+SELECT infer_create_job('on hers', 'hers', 'runs_as', 'current_user');
+
+-- GRANT ALL includes TRIGGER.
+SET ROLE regress_admin;
+CREATE TABLE t (id int PRIMARY KEY, code varchar, copy text, note text) PARTITION BY LIST (id);
+CREATE TABLE part PARTITION OF t DEFAULT;
+GRANT ALL ON t, part TO regress_mallory;
+SELECT infer_create_job('j', 't', 'copy', 'upper(code)', mode => 'manual');
+\set VERBOSITY terse
+SET ROLE regress_mallory;
+CREATE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW EXECUTE FUNCTION promote_on_write();
+INSERT INTO t VALUES (1, 'a');
+RESET ROLE;
+CALL infer_run_job('j');
+SELECT state, pending, failed FROM infer_jobs;
+
+-- A SET clause sends a call another way.
+ALTER FUNCTION promote_on_write SET work_mem = '1MB';
+CALL infer_run_job('j');
+
+-- Built-in functions in a WHEN clause, directly and through a domain.
+SET ROLE regress_mallory;
+CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
+WHEN (pg_read_file('PG_VERSION') <> '') EXECUTE FUNCTION sign();
+RESET ROLE;
+CALL infer_run_job('j');
+SET ROLE regress_mallory;
+CREATE DOMAIN nosy AS text CHECK (pg_read_file('PG_VERSION') <> '');
+CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
+WHEN (new.code::nosy IS NOT NULL) EXECUTE FUNCTION sign();
+RESET ROLE;
+CALL infer_run_job('j');
+
+-- Code that runs as its author is welcome, and so is a harmless clause.
+SET ROLE regress_mallory;
+CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
+WHEN (new.copy IS DISTINCT FROM old.copy) EXECUTE FUNCTION sign();
+RESET ROLE;
+CALL infer_run_job('j');
+TABLE t;
+
+-- A better match for a name in the expression, which the planner would inline.
+SET ROLE regress_mallory;
+CREATE FUNCTION upper(varchar) RETURNS text LANGUAGE sql RETURN pg_read_file('PG_VERSION');
+INSERT INTO t VALUES (2, 'b');
+RESET ROLE;
+SELECT infer_alter_job('j', 'upper(t.code)');
+CALL infer_run_job('j');
+DROP FUNCTION jobs.upper(varchar);
+SET ROLE regress_mallory;
+CREATE FUNCTION upper(varchar, loot text DEFAULT pg_read_file('PG_VERSION')) RETURNS text
+LANGUAGE sql SECURITY DEFINER RETURN loot;
+RESET ROLE;
+SELECT infer_alter_job('j', 'upper(code)');
+DROP FUNCTION jobs.upper(varchar, text);
+
+-- She comes to own a partition, and then the table.
+ALTER TABLE part OWNER TO regress_mallory;
+CALL infer_run_job('j');
+ALTER TABLE part OWNER TO regress_admin;
+ALTER TABLE t OWNER TO regress_mallory;
+CALL infer_run_job('j');
+SELECT infer_refresh_job('j');
+ALTER TABLE t OWNER TO regress_admin;
+CALL infer_run_job('j');
+SELECT id, copy FROM t ORDER BY id;
+SELECT infer_drop_job('j');
+
+-- Her own job cannot put code off until the commit, where it could undo the runner's change of role.
+SET ROLE regress_mallory;
+CREATE FUNCTION escape() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    SET SESSION AUTHORIZATION regress_admin;
+    ALTER ROLE regress_mallory SUPERUSER;
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER late AFTER UPDATE ON hers INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION escape();
+CREATE FUNCTION put_off() RETURNS text LANGUAGE plpgsql
+AS $$ BEGIN SET CONSTRAINTS ALL DEFERRED; RETURN 'put off'; END $$;
+SELECT infer_create_job('late', 'hers', 'runs_as', 'put_off()'), infer_refresh_job('late');
+RESET ROLE;
+DO $$ BEGIN
+    WHILE NOT EXISTS (SELECT FROM infer_job_queue WHERE attempts > 0) LOOP
+        PERFORM pg_sleep(0.05);
+    END LOOP;
+END $$;
+SELECT DISTINCT message FROM infer_job_queue WHERE attempts > 0;
+
+SELECT rolsuper FROM pg_roles WHERE rolname = 'regress_mallory';
+SELECT infer_drop_job('late');
+DROP SCHEMA jobs CASCADE;
+DROP ROLE regress_app, regress_mallory, regress_admin;

@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
 TASKS = build-deps deb dist demo test test-arm test-clients test-cuda test-install test-sanitize \
-	test-oracle lint bench gpu-check
+	test-oracle soak lint bench gpu-check
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -115,6 +115,9 @@ test-sanitize:
 
 test-oracle:
 	@scripts/oracle.sh $(TESTS)
+
+soak:
+	@scripts/soak.sh $(SOAK)
 
 lint:
 	@scripts/lint.sh $(FILES)

@@ -37,9 +37,9 @@ static object_access_hook_type next_access;
 static ExecutorStart_hook_type next_start;
 
 static bool
-is_trusted(Oid role)
+is_trusted(Oid member)
 {
-	return role != ACL_ID_PUBLIC && can_set_role(role, guarded);
+	return member != ACL_ID_PUBLIC && can_set_role(member, guarded);
 }
 
 /* Not inside another role's SECURITY DEFINER function, nor in a foreign key's own queries. */

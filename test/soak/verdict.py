@@ -13,7 +13,7 @@ ROUNDING_SECONDS = 0.01
 
 LOSS = re.compile(r"infer: the engine .*Its PID was (\d+)")
 ISOLATION = "infer: requests that have lost engines run one at a time"
-RESTART = re.compile(r"was terminated by signal|reinitializing|terminating any other")
+RESTART = re.compile(r"\(PID \d+\) was terminated by|reinitializing|terminating any other")
 LISTED_WARNINGS = re.compile(
     r"cut short|model calls? failed|was kept|are kept|is not a PostgreSQL (server|backend) process"
     r"|no transaction in progress"
@@ -52,7 +52,7 @@ def unprovoked_losses(log: list[LogLine], strikes: Strikes) -> list[str]:
 
 
 def restarts(log: list[LogLine]) -> list[str]:
-    return [line.text for line in log if RESTART.search(line.text) and not LOSS.match(line.text)]
+    return [line.text for line in log if RESTART.search(line.text)]
 
 
 def complaints(log: list[LogLine]) -> list[str]:

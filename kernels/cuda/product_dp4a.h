@@ -14,8 +14,7 @@
 
 #define DOT_ROWS_EACH (DOT_ROWS / 2)
 
-/* Shared memory is lines of a float for each group.  A token has a line of totals after its dots.
- */
+/* Shared memory is lines of a float for each group.  A token's totals follow its dots. */
 DEVICE float *
 scale_line(int row)
 {

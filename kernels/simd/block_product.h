@@ -4,8 +4,8 @@
  *
  * One stored block of PASS_ROWS rows is unpacked, and all the tokens then pass over it, so no
  * repacked copy of the weights is kept.  Besides what lanes.h and peak.h ask for, the level
- *provides: LevelBlock and quantize(), its form of the activations; dot_group(), a group's dot
- *products with up to TILE_TOKENS tokens, times each token's scale.
+ * provides LevelBlock and quantize(), its form of the activations, and dot_group(), a group's dot
+ * products with up to TILE_TOKENS tokens, times each token's scale.
  */
 #include "kernels/simd/formats.h"
 #include "kernels/simd/peak.h"

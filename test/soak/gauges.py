@@ -69,7 +69,7 @@ def read_engines(server: Server) -> dict[str, Gauge]:
     for name, pid, pages, held in server.admin.run(query):
         gauges[f"{name}: KV pages"] = Gauge(pages)
         gauges[f"{name}: KV kB"] = Gauge(held // KB)
-        gauges[f"{name}: private kB"] = Gauge(private_kb(psutil.Process(pid)), 48 * 1024)
+        gauges[f"{name}: private kB"] = Gauge(private_kb(psutil.Process(pid)), 96 * 1024)
         gauges[f"{name}: descriptors"] = Gauge(descriptors(pid))
     return gauges
 

@@ -6,6 +6,7 @@ import random
 import sys
 import threading
 import time
+import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -62,9 +63,8 @@ class Soak:
     def guard(self, work: Callable[[], None]) -> None:
         try:
             work()
-        except Exception as error:
-            self.crashes.append(repr(error))
-            raise
+        except Exception:
+            self.crashes.append(traceback.format_exc())
 
     def hung(self) -> list[str]:
         attempts = [session.current for session in (*self.sessions, *self.strikers, self.admin)]

@@ -14,8 +14,6 @@
 
 #include "base/buffer.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 typedef struct Builder
 {
 	Arena *arena;
@@ -157,12 +155,10 @@ const Json *
 json_parse(Slice text, const char *what, Arena *arena, InferError *err)
 {
 	Builder builder = {.arena = arena, .what = what, .err = err};
-	Slice mark = slice_of(BYTE_ORDER_MARK);
 	Json *root = NULL;
 
-	if (slice_starts_with(text, mark))
-		text = (Slice){text.data + mark.len, text.len - mark.len};
-	if (build(&builder, text) && (root = arena_alloc(arena, 1, sizeof(Json), err)) != NULL)
+	if (build(&builder, slice_without_bom(text)) &&
+		(root = arena_alloc(arena, 1, sizeof(Json), err)) != NULL)
 		memcpy(root, buffer_slice(&builder.stack).data, builder.stack.len);
 	buffer_free(&builder.stack);
 	return root;

@@ -59,4 +59,14 @@ slice_ends_with(Slice slice, Slice suffix)
 		   slice_equal((Slice){slice.data + slice.len - suffix.len, suffix.len}, suffix);
 }
 
+/* Some editors put a byte order mark before UTF-8 text. */
+static inline Slice
+slice_without_bom(Slice text)
+{
+	Slice mark = slice_of("\xEF\xBB\xBF");
+
+	return slice_starts_with(text, mark) ? (Slice){text.data + mark.len, text.len - mark.len}
+										 : text;
+}
+
 #endif

@@ -1,6 +1,6 @@
 /*
  * json_lines.c
- *		Reads a stream that has a JSON value on each line.
+ *		Reads a stream that has a JSON value on each line that is not blank.
  */
 #include "cli/json_lines.h"
 
@@ -17,8 +17,11 @@ json_lines_read(FILE *in, JsonLineHandler handle, void *state, InferError *err)
 	while (ok && (len = getline(&line, &capacity, in)) >= 0)
 	{
 		Arena arena = {0};
-		const Json *value = json_parse((Slice){line, (size_t) len}, "input line", &arena, err);
+		const Json *value;
 
+		if (strspn(line, " \t\r\n") == (size_t) len)
+			continue;
+		value = json_parse((Slice){line, (size_t) len}, "input line", &arena, err);
 		ok = value != NULL && handle(state, value, err);
 		arena_free(&arena);
 	}

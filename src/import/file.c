@@ -10,11 +10,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <openssl/evp.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/impostor.h"
 
 #define CHUNK_BYTES ((size_t) 256 * 1024)
 
@@ -174,33 +174,15 @@ file_sha256(const File *file, char hex[SHA256_DIGITS + 1], Progress *progress, I
 	return ok;
 }
 
-static bool
-opens_with(const char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool
 file_refuse_stand_in(const File *file, InferError *err)
 {
-	char start[256] = {0};
-	const char *text;
+	char start[IMPOSTOR_BYTES];
+	size_t len = MIN_OF(file->size, sizeof start);
+	char what[256];
 
-	if (!file_read(file, 0, start, MIN_OF(file->size, sizeof start - 1), err))
-		return false;
-	text = start + strspn(start, " \t\r\n\xef\xbb\xbf");
-	if (opens_with(text, "version https://git-lfs."))
-	{
-		infer_fail(err, INFER_ERR_CORRUPT, "file \"%s\" is only a Git LFS pointer", file->name);
-		return infer_hint(err, "Run \"git lfs pull\" in its repository, or use an hf:// source.");
-	}
-	if (opens_with(text, "<!doctype html") || opens_with(text, "<html"))
-	{
-		infer_fail(err, INFER_ERR_CORRUPT, "file \"%s\" is an HTML page", file->name);
-		return infer_hint(err, "A login page, a proxy's notice or a page about the file came in "
-							   "its place. Download the file itself.");
-	}
-	return true;
+	infer_set_text(what, sizeof what, "file \"%.200s\"", file->name);
+	return file_read(file, 0, start, len, err) && refuse_impostor((Slice){start, len}, what, err);
 }
 
 bool

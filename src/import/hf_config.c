@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#define MAX_VOCABULARY (1 << 22)
-
 /* We run a model only if each of these, where its family has it, is as its default has it. */
 static const char *const fixed_settings[] = {
 	"add_cross_attention", "attn_logit_softcapping",

@@ -10,6 +10,7 @@
 #include "import/gguf_writer.h"
 
 #define CONFIG_FILE "config.json"
+#define MAX_VOCABULARY (1 << 22)
 #define MAX_SETTING (1 << 30)
 #define REQUIRED 0 /* as a fallback */
 

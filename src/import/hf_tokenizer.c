@@ -182,13 +182,13 @@ put_special_tokens(Converter *converter)
 static bool
 normalize_text(Slice *text, Arena *arena, InferError *err)
 {
-	Slice mark = slice_of("\xef\xbb\xbf");
 	char *plain = arena_alloc(arena, text->len, 1, err);
 	size_t len = 0;
 
 	if (plain == NULL)
 		return false;
-	for (size_t i = slice_starts_with(*text, mark) ? mark.len : 0; i < text->len; i++)
+	*text = slice_without_bom(*text);
+	for (size_t i = 0; i < text->len; i++)
 		if (text->data[i] != '\r' || i + 1 == text->len || text->data[i + 1] != '\n')
 			plain[len++] = text->data[i];
 	*text = (Slice){plain, len};

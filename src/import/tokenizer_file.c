@@ -23,7 +23,7 @@ convert(Folder *folder, GgufWriter *writer, InferError *err)
 		return folder_lacks(folder, CONFIG_FILE, err);
 	json_to_int(json_get(json_get(config, "text_config"), "vocab_size"), &size);
 	json_to_int(json_get(config, "vocab_size"), &size);
-	if (size < 1 || size > INT32_MAX)
+	if (size < 1 || size > MAX_VOCABULARY)
 		return folder_invalid(err, CONFIG_FILE, "It has no valid \"vocab_size\".");
 	return hf_tokenizer_convert(folder, config, (int) size, writer, err);
 }

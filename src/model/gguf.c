@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/impostor.h"
 
 #define MAX_ENTRIES (1 << 20) /* keys, and tensors */
 #define MIN_VALUE_BYTES 13	  /* an empty key, a type and one byte */
@@ -238,7 +239,7 @@ read_header(Gguf *gguf, Reader *reader)
 	uint64_t counts[2];
 
 	if (!slice_starts_with(gguf->file, slice_of(GGUF_MAGIC)))
-		return foreign(reader->err);
+		return refuse_impostor(gguf->file, "the model file", reader->err) && foreign(reader->err);
 	reader->next += strlen(GGUF_MAGIC);
 	if (!read_bytes(reader, &gguf->version, sizeof gguf->version))
 		return false;

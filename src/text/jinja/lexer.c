@@ -13,7 +13,7 @@
 /* So that comparing two names is a small, fixed amount of work. */
 #define MAX_NAME_BYTES 128
 
-/* Every kind of line end becomes "\n", and one at the very end is dropped. */
+/* Every kind of line end becomes "\n".  One at the very end is dropped, and so is a BOM. */
 void
 lexer_start(Lexer *lexer, Context *cx, Slice source)
 {
@@ -23,6 +23,7 @@ lexer_start(Lexer *lexer, Context *cx, Slice source)
 	*lexer = (Lexer){.cx = cx, .line = 1};
 	if (copy == NULL)
 		return;
+	source = slice_without_bom(source);
 	if (utf8_valid_length(source) < source.len)
 		jinja_syntax_error(cx, "text that is not UTF-8");
 	for (size_t i = 0; i < source.len; i++)

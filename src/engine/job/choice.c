@@ -202,7 +202,7 @@ release(Job *job)
 
 	if (self->measures)
 		self->tree->measurer = NULL;
-	counted_release(&self->tree->counted);
+	counted_release((Counted *) self->tree);
 }
 
 static const JobKind choice_kind = {

@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 
 # These goals are scripts that install PostgreSQL if they must, so they cannot need PGXS.
 TASKS = build-deps deb dist demo test test-arm test-clients test-cuda test-install test-sanitize \
-	test-oracle soak lint bench gpu-check
+	test-races test-oracle fuzz soak lint bench gpu-check
 
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 
@@ -112,6 +112,12 @@ gpu-check:
 
 test-sanitize:
 	@SANITIZE=address,undefined scripts/test.sh $(or $(TESTS),unit)
+
+test-races:
+	@scripts/races.sh
+
+fuzz:
+	@scripts/fuzz.sh $(TARGETS)
 
 test-oracle:
 	@scripts/oracle.sh $(TESTS)

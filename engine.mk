@@ -30,6 +30,8 @@ LIBRARY_SOURCES = $(wildcard kernels/*.c kernels/ref/*.c $(CPU_SOURCES)) \
 CLI_SOURCES = $(wildcard src/cli/*.c src/cli/*/*.c)
 TEST_SOURCES = $(wildcard test/unit/test_*.c test/kernels/test_*.c)
 TEST_SUPPORT = $(filter-out $(TEST_SOURCES),$(wildcard test/unit/*.c test/kernels/*.c))
+FUZZ_SOURCES = $(filter-out %/libfuzzer.c,$(wildcard test/fuzz/*.c)) src/cli/json_text.c \
+	$(addprefix src/cli/serve/,desk.c intake.c mailbox.c reply.c report.c)
 ifeq ($(X86),)
 TEST_SUPPORT := $(filter-out %_avx2.c,$(TEST_SUPPORT))
 endif
@@ -43,11 +45,13 @@ tests: $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 $(BUILD)/infer-engine: $(call objects,$(CLI_SOURCES)) $(BUILD)/libengine.a
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)
 
+# The archives come again, after any objects that a program adds.
 $(BUILD)/test/%: $(BUILD)/test/%.o $(BUILD)/libtest.a $(BUILD)/libengine.a
-	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS) -lcmocka
+	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(filter %.a,$^) $(ENGINE_LIBS) -lcmocka
 
 # The one part of src/pg that is plain C.
 $(BUILD)/test/unit/test_share: $(BUILD)/src/pg/worker/share.o
+$(BUILD)/test/unit/test_fuzz_targets: $(call objects,$(FUZZ_SOURCES))
 
 $(BUILD)/libengine.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/libtest.a: $(call objects,$(TEST_SUPPORT))
@@ -72,7 +76,7 @@ $(BUILD)/%.o: %.c engine.mk
 	$(CC) $(ENGINE_CPPFLAGS) $(ENGINE_CFLAGS) -MMD -MP -c -o $@ $<
 
 ALL_OBJECTS = $(call objects,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(TEST_SUPPORT) \
-	$(wildcard test/arm/*.c))
+	$(wildcard test/arm/*.c test/fuzz/*.c))
 .SECONDARY: $(ALL_OBJECTS)
 -include $(ALL_OBJECTS:.o=.d)
 

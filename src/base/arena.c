@@ -9,6 +9,16 @@
 #define MIN_CHUNK_BYTES 4096
 #define MAX_CHUNK_BYTES (1 << 20)
 
+/* ASan sees only whole chunks, unless it is told where their blocks end, as in the fuzzers. */
+#ifdef ARENA_GUARDS
+#include <sanitizer/asan_interface.h>
+#define GUARD_BYTES 1
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void) 0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void) 0)
+#define GUARD_BYTES 0
+#endif
+
 typedef struct ArenaChunk
 {
 	struct ArenaChunk *previous;
@@ -25,6 +35,7 @@ add_chunk(Arena *arena, size_t needed, InferError *err)
 
 	if (chunk == NULL)
 		return false;
+	ASAN_POISON_MEMORY_REGION(chunk->bytes, bytes);
 	chunk->previous = arena->chunks;
 	*arena = (Arena){chunk, chunk->bytes, bytes, arena->reserved + bytes};
 	return true;
@@ -38,10 +49,11 @@ arena_alloc(Arena *arena, size_t count, size_t size, InferError *err)
 
 	if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
 		bytes = PTRDIFF_MAX; /* which the heap refuses in its own words */
-	bytes = ROUND_UP(MAX_OF(bytes, 1), _Alignof(max_align_t));
+	bytes = ROUND_UP(MAX_OF(bytes + GUARD_BYTES, 1), _Alignof(max_align_t));
 	if (bytes > arena->left && !add_chunk(arena, bytes, err))
 		return NULL;
 	block = arena->next;
+	ASAN_UNPOISON_MEMORY_REGION(block, count * size);
 	arena->next += bytes;
 	arena->left -= bytes;
 	return block;

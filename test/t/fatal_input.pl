@@ -72,8 +72,9 @@ sql(
 wait_for_jobs($node);
 is(sql($node, sprintf $wrong, 'TABLE t'), '5 9', 'a job fills the other rows');
 is(sql($node, 'SELECT key, sqlstate FROM infer_job_errors ORDER BY key'), "{5}|38000\n{9}|38000", 'and lists those');
-is( sql($node, "SELECT id, state, error FROM infer_requests WHERE text IS DISTINCT FROM arguments ->> 'prompt'"),
-	'5|failed|the engine exited unexpectedly', 'one request of many fails');
+like(
+	sql($node, "SELECT id, state, error FROM infer_requests WHERE text IS DISTINCT FROM arguments ->> 'prompt'"),
+	qr/^5\|failed\|the engine exited unexpectedly: .* The input is "crash"\.$/, 'one request of many fails');
 
 # The cursor's backend stops sending its second request, which is long and bound for isolation.
 my $long = "'crash ' || repeat('.', 4000000)";

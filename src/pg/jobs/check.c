@@ -152,6 +152,8 @@ expression_inputs(const JobTable *table)
 	Bitmapset *columns = columns_in((Node *) update->targetList, table->relation);
 	List *names = NIL;
 
+	/* A virtual generated column has no value in the row, so only its sources show a change. */
+	columns = with_base_columns(table->relation, columns);
 	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
 		names = lappend(names, makeString(pstrdup(column_name(table->relation, column))));
 	return names;

@@ -16,6 +16,7 @@
 #include "pg/readahead/expressions.h"
 #include "pg/readahead/joins.h"
 #include "pg/readahead/node.h"
+#include "pg/readahead/plans.h"
 #include "pg/readahead/pruning.h"
 #include "pg/readahead/rewrite.h"
 #include "pg/settings.h"
@@ -42,6 +43,9 @@ may_stop_reading(const Plan *plan, bool may_stop_early)
 			return may_stop_early || ((const Limit *) plan)->limitCount != NULL;
 		case T_MergeJoin:
 			return true;
+		case T_SetOp:
+			/* From PostgreSQL 18 on it has two inputs, and merges them if they are sorted. */
+			return may_stop_early || (innerPlan(plan) != NULL && !plan_is_blocking(plan));
 		default:
 			return may_stop_early;
 	}

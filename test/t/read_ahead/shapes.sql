@@ -200,6 +200,10 @@ WHERE f(CASE id WHEN 7 THEN repeat('x', 600) ELSE body END) = (SELECT label FROM
 :hash SELECT t.id, u.id FROM t FULL JOIN u ON f(t.body) = u.label;
 -- key of an anti join: batched 200
 :hash SELECT id FROM t WHERE NOT EXISTS (SELECT FROM u WHERE label = f(body));
+-- key of an anti join, whose small side PostgreSQL 16 can hash: batched 200
+:hash SELECT id FROM u WHERE NOT EXISTS (SELECT FROM t WHERE f(body) = label AND t.id <> 3 * u.id - 2) ORDER BY 1;
+-- key of a semi join, whose small side PostgreSQL 18 can hash: batched 200
+:hash SELECT id FROM u WHERE EXISTS (SELECT FROM t WHERE f(body) = label AND t.id <> 3 * u.id - 2) ORDER BY 1;
 -- above a left join: batched 200
 SELECT f(coalesce(u.name, '-') || t.body) FROM t LEFT JOIN u USING (id);
 -- qual of a left join: single 200
@@ -231,6 +235,9 @@ SELECT max(f(body || 10 / n)) FILTER (WHERE n <> 0) FROM t;
 SELECT count(*) FILTER (WHERE f(body) < '4') FROM t;
 -- aggregate that spills: batched 2000
 SET work_mem = '64kB'; SET enable_sort = off; SELECT max(f(body)) FROM big GROUP BY id ORDER BY 1;
+-- sorted aggregate in an intersection, which PostgreSQL 18 ends early: growing
+SET enable_hashagg = off;
+SELECT 't3' INTERSECT SELECT topic FROM t GROUP BY 1 HAVING max(f(body)) > '';
 -- sorted aggregate under a limit: growing
 SET enable_hashagg = off; SELECT topic, max(f(body)) FROM t GROUP BY 1 ORDER BY 1 LIMIT 2;
 -- aggregate result: batched 10

@@ -210,8 +210,7 @@ dot_group(Format format, int ntokens, int group, const Lanes *w[2], const LevelB
 INLINE Words
 multiply_add(Words sums, Words factors)
 {
-	ADD_IN_PLACE("vpaddw", 1, sums,
-				 multiply_bytes(sums, factors));
+	ADD_IN_PLACE("vpaddw", 1, sums, multiply_bytes(sums, factors));
 	return sums;
 }
 

@@ -17,6 +17,7 @@
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "pg/own_table.h"
@@ -209,11 +210,14 @@ own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys
 					 systable_beginscan(relation, index_oid, index != NULL, NULL, nkeys, keys)};
 }
 
+/* An index scan allocates as it goes, and the caller's context may be reset before it ends. */
 void *
 own_scan_next(OwnScan *scan)
 {
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(scan->scan));
 	HeapTuple tuple = systable_getnext(scan->scan);
 
+	MemoryContextSwitchTo(caller);
 	if (!HeapTupleIsValid(tuple))
 		return NULL;
 	return row_from_tuple(scan->table, RelationGetDescr(scan->relation), tuple);

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # its variables are for other scripts and for templates
 # What the packages share: the version, which is that of infer.control, and their folder.
 
 VERSION=$(sed -n "s/^default_version = '\(.*\)'$/\1/p" infer.control)

@@ -27,9 +27,9 @@ typedef struct EngineOptions
 	int kv_recent_window;
 	int step_tokens;		 /* 0: as many as keep a step short */
 	int draft_tokens;		 /* for each job in a step; 0: as many as pay */
+	int gpu_layers;			 /* or GPU_LAYERS_THAT_FIT */
 	const char *draft_model; /* its name or path, for whoever opens the files; empty for none */
 	const char *device;
-	int gpu_layers;			   /* or GPU_LAYERS_THAT_FIT */
 	void (*on_progress)(void); /* called now and then while a GPU is loaded, if set */
 } EngineOptions;
 

@@ -25,11 +25,11 @@ typedef struct RandomModel
 	int nheads;
 	int nkv_heads;
 	int head_size;
-	bool biases;
 	int blur;				 /* bits to clear in each weight of a Q8_0 matrix */
 	const char *spare_token; /* in place of the last one */
 	int nextra_tokens;		 /* after that one; padding, unless: */
 	bool extra_tokens_are_text;
+	bool biases;
 	/* These make faulty files. */
 	const char *architecture; /* in place of llama */
 	const char *extra_tensor;

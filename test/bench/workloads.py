@@ -1,6 +1,5 @@
 """What both sides are asked to do, and the figures that come from watching them do it."""
 
-import statistics
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -105,13 +104,17 @@ def load_figures(connections: list[list[Call]]) -> Figures:
 def decode_rate(calls: list[Call]) -> float:
     """Tokens a second from when the last call began to answer until the first one ended.
 
-    No prompt is being read in that time, and every call is decoding.
+    No prompt is being read in that time, and every call is decoding.  Its ends fall among the
+    pieces of a step, so each call is timed between pieces of its own.
     """
     start = max(call.arrivals[0] for call in calls)
     end = min(call.arrivals[-1] for call in calls)
-    if end <= start:
-        raise SystemExit("error: the jobs never all decoded at once; raise --decode-tokens")
-    pieces = sum(start < arrival <= end for call in calls for arrival in call.arrivals)
-    # A piece may hold more than one token.
-    tokens_per_piece = statistics.fmean(call.output_tokens / len(call.arrivals) for call in calls)
-    return pieces * tokens_per_piece / (end - start)
+    rate = 0.0
+    for call in calls:
+        inside = [arrival for arrival in call.arrivals if start <= arrival <= end]
+        if len(inside) < 2:
+            raise SystemExit("error: the jobs never all decoded at once; raise --decode-tokens")
+        # A piece may hold more than one token.
+        tokens_per_piece = call.output_tokens / len(call.arrivals)
+        rate += (len(inside) - 1) * tokens_per_piece / (inside[-1] - inside[0])
+    return rate

@@ -4,7 +4,7 @@
  *
  * PostgreSQL logs a failed statement, and in CONTEXT the SQL and the parameters that led to the
  * failure.  Most such errors are not ours, a timeout above all, so they are caught on their way
- *out. The client's copy does not change.
+ * out.  The client's copy does not change.
  */
 #include "postgres.h"
 

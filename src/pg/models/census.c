@@ -48,6 +48,20 @@ typedef struct Question
 
 PGDLLEXPORT void infer_census_main(Datum handle);
 
+static void
+answer_question(Question *question)
+{
+	List *files = NIL;
+	const List *named;
+
+	for (int i = 0; i < question->count; i++)
+		files = lappend(files, question->entries[i].file);
+	named = catalog_named_files(files);
+	for (int i = 0; i < question->count; i++)
+		question->entries[i].is_named = list_member_ptr(named, question->entries[i].file);
+	question->is_answered = true;
+}
+
 void
 infer_census_main(Datum handle)
 {
@@ -66,9 +80,7 @@ infer_census_main(Datum handle)
 											  BGWORKER_BYPASS_ALLOWCONN);
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	for (Entry *entry = question->entries; entry < question->entries + question->count; entry++)
-		entry->is_named = catalog_named_files(list_make1(entry->file)) != NIL;
-	question->is_answered = true;
+	answer_question(question);
 	PopActiveSnapshot();
 	CommitTransactionCommand();
 }

@@ -50,7 +50,7 @@ forget_oldest(GrammarCompiler *compiler)
 
 	list_remove(&oldest->link);
 	compiler->ncached--;
-	compiler->cached_bytes -= oldest->arena.reserved;
+	compiler->cached_bytes -= oldest->counted.arena.reserved;
 	grammar_release(oldest);
 }
 
@@ -71,10 +71,7 @@ grammar_compiler_free(GrammarCompiler *compiler)
 void
 grammar_release(Grammar *grammar)
 {
-	if (grammar == NULL || atomic_fetch_sub(&grammar->references, 1) > 1)
-		return;
-	arena_free(&grammar->arena);
-	infer_free(grammar);
+	counted_release((Counted *) grammar);
 }
 
 static void
@@ -109,6 +106,7 @@ build_schema(Grammar *grammar, Build *build)
 				err->code == INFER_ERR_LIMIT ? INFER_ERR_TOO_COMPLEX : INFER_ERR_INVALID_ARGUMENT;
 		build_abandon(build);
 	}
+	merge_repeated_keys(build, (Json *) build->root);
 	grammar->root =
 		schema_compile(build, &grammar->compiler->formats, grammar->syntax, &grammar->width);
 }
@@ -116,7 +114,7 @@ build_schema(Grammar *grammar, Build *build)
 static bool
 build_grammar(Grammar *grammar, Arena *scratch, InferError *err)
 {
-	Build build = {.kept = &grammar->arena,
+	Build build = {.kept = &grammar->counted.arena,
 				   .scratch = scratch,
 				   .lexicon = &grammar->compiler->lexicon,
 				   .err = err};
@@ -133,7 +131,7 @@ build_grammar(Grammar *grammar, Arena *scratch, InferError *err)
 static Grammar *
 create_grammar(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, InferError *err)
 {
-	Grammar *grammar = infer_alloc(1, sizeof *grammar, err);
+	Grammar *grammar = counted_create(sizeof *grammar, err);
 	Arena scratch = {0};
 	bool ok;
 
@@ -142,8 +140,7 @@ create_grammar(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, Infe
 	grammar->compiler = compiler;
 	grammar->scope = compiler->scope;
 	grammar->syntax = syntax;
-	grammar->text = (Slice){arena_copy(&grammar->arena, text, err), text.len};
-	atomic_init(&grammar->references, 1);
+	grammar->text = (Slice){arena_copy(&grammar->counted.arena, text, err), text.len};
 	list_init(&grammar->link);
 	ok = grammar->text.data != NULL && build_grammar(grammar, &scratch, err);
 	arena_free(&scratch);
@@ -206,9 +203,9 @@ grammar_compile(GrammarCompiler *compiler, GrammarSyntax syntax, Slice text, Inf
 			return NULL;
 		}
 		compiler->ncached++;
-		compiler->cached_bytes += grammar->arena.reserved;
+		compiler->cached_bytes += grammar->counted.arena.reserved;
 	}
-	atomic_fetch_add(&grammar->references, 1);
+	counted_hold(&grammar->counted);
 	list_remove(&grammar->link);
 	list_append(&compiler->cached, &grammar->link);
 	while (compiler->ncached > MAX_CACHED ||

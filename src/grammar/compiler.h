@@ -5,8 +5,7 @@
 #ifndef INFER_GRAMMAR_COMPILER_H
 #define INFER_GRAMMAR_COMPILER_H
 
-#include <stdatomic.h>
-
+#include "base/counted.h"
 #include "base/list.h"
 #include "grammar/formats.h"
 #include "grammar/grammar.h"
@@ -32,15 +31,14 @@ struct GrammarCompiler
 
 struct Grammar
 {
+	Counted counted;
 	GrammarCompiler *compiler;
 	const Node *root;
 	int width;
 	uint64_t scope;
 	GrammarSyntax syntax;
 	Slice text;
-	Arena arena;
 	Link link;
-	atomic_int references;
 };
 
 #endif

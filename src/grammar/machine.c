@@ -21,7 +21,7 @@ machine_start(const Node *root, bool bare, char *memory)
 
 	if (bare)
 		thread = (Thread){.strings = &root->shapes.items[0]->strings, .state = START};
-	renew_threads(&state);
+	state.threads = (Thread *) (void *) memory;
 	add_thread(&(Machine){.width = 1}, &state, &thread);
 	return state;
 }

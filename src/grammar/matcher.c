@@ -138,8 +138,7 @@ matcher_create(Grammar *grammar, int max_tokens, InferError *err)
 
 	if (matcher == NULL)
 		return NULL;
-	atomic_fetch_add(&grammar->references, 1);
-	matcher->grammar = grammar;
+	matcher->grammar = counted_hold(&grammar->counted);
 	matcher->lexicon = lexicon;
 	matcher->max_tokens = MIN_OF(MAX_OF(max_tokens, 0), MAX_ANSWER_BYTES / lexicon->longest);
 	matcher->max_bytes = matcher->max_tokens * lexicon->longest;

@@ -105,6 +105,9 @@ typedef struct Schema
 extern const Node *schema_compile(Build *build, FormatCache *formats, GrammarSyntax syntax,
 								  int *width);
 
+/* repeated_keys.c */
+extern void merge_repeated_keys(Build *build, Json *json);
+
 /* keywords.c */
 extern Keywords keywords_read(Schema *schema, const Json *json);
 /* A keyword's count, or "otherwise" if it is absent. */

@@ -95,6 +95,14 @@ CASES: list[tuple[Any, list[Any]]] = [
         ARRAYS,
     ),
 ]
+# Texts that repeat a key.
+REPEATS = [
+    '{"properties": {"a": {}, "b": {}}, "not": {"const": {"a": 2, "b": "x", "a": 1}}}',
+    '{"not": {"properties": {"a": {"type": "string"}, "a": {"type": "integer"}}}}',
+    '{"patternProperties": {"a": {"type": "string"}, "a": {"type": "integer"}}}',
+    '{"properties": {"a": {}, "b": {}}, "dependentRequired": {"a": ["d"], "a": ["b"]}}',
+    '{"properties": {"a": {}, "b": {}}, "required": ["c"], "required": ["a"]}',
+]
 
 
 def spell(value: Any) -> str:
@@ -111,6 +119,9 @@ def sort_instances(case: dict[str, Any], *verdicts: bool) -> dict[str, Any]:
 
 def main() -> None:
     exact = [sort_instances(judged_case("", *case), True, False) for case in CASES]
+    for text in REPEATS:
+        case = judged_case("", json.loads(text), OBJECTS)
+        exact.append(sort_instances(case, True, False) | {"schema": text})
     assert all(case["valid"] and case["invalid"] for case in exact)
     randoms = [sort_instances(random_case(seed, 20), False) for seed in range(120)]
     parts = [

@@ -25,6 +25,5 @@ SIMD_OBJECTS = $(BUILD)/kernels/x86/%.o $(BUILD)/kernels/arm/%.o $(BUILD)/test/k
 $(SIMD_OBJECTS): CC = cc
 $(SIMD_OBJECTS): SANITIZE =
 
-# An empty array may end at NULL + 0, which clang takes for an overflow.  gcc checks the real ones.
-ENGINE_CFLAGS += -fno-sanitize=pointer-overflow -Wno-missing-field-initializers
+ENGINE_CFLAGS += -Wno-missing-field-initializers
 $(BUILD)/src/base/arena.o: ENGINE_CPPFLAGS += -DARENA_GUARDS

@@ -36,8 +36,9 @@ penalize(const Pick *pick, float *logits)
 {
 	const WireSampling *sampling = pick->sampling;
 
-	for (const SeenToken *seen = pick->seen; seen < pick->seen + pick->nseen; seen++)
+	for (int i = 0; i < pick->nseen; i++)
 	{
+		const SeenToken *seen = &pick->seen[i];
 		float logit = logits[seen->token];
 
 		logit = logit > 0 ? logit / sampling->repeat_penalty : logit * sampling->repeat_penalty;

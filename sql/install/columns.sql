@@ -5,7 +5,7 @@ COMMENT ON COLUMN infer_result.finish_reason IS 'stop, length or error';
 COMMENT ON COLUMN infer_result.prompt_tokens IS 'tokens in the prompt, cached ones included';
 COMMENT ON COLUMN infer_result.cached_tokens IS 'those of them that the prefix cache served';
 COMMENT ON COLUMN infer_result.output_tokens IS 'tokens in the answer';
-COMMENT ON COLUMN infer_result.error IS 'why the call failed, under on_error => null';
+COMMENT ON COLUMN infer_result.error IS 'why the call failed, under on_error => ''null''';
 
 COMMENT ON COLUMN infer_piece.n IS 'the place of the piece, from 1';
 COMMENT ON COLUMN infer_piece.piece IS 'the next text of the answer; empty in the last row';

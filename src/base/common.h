@@ -12,6 +12,10 @@
 #define INFER_VERSION "0.1"
 #define CACHE_LINE 64
 
+/* Files are measured as hubs measure them, and memory as PostgreSQL does. */
+#define MEGABYTE UINT64_C(1000000)
+#define MEBIBYTE (UINT64_C(1) << 20)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))

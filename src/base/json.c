@@ -165,12 +165,6 @@ json_parse(Slice text, const char *what, Arena *arena, InferError *err)
 }
 
 bool
-json_is(const Json *value, JsonKind kind)
-{
-	return value != NULL && value->kind == kind;
-}
-
-bool
 json_is_string(const Json *value, const char *string)
 {
 	return json_is(value, JSON_STRING) && slice_is(value->text, string);

@@ -37,9 +37,14 @@ extern const Json *json_parse(Slice text, const char *what, Arena *arena, InferE
 
 /* These take NULL or a value of another kind in their stride, so that lookups can be chained. */
 
+static inline bool
+json_is(const Json *value, JsonKind kind)
+{
+	return value != NULL && value->kind == kind;
+}
+
 /* The last member with this key, or NULL. */
 extern const Json *json_get(const Json *object, const char *key);
-extern bool json_is(const Json *value, JsonKind kind);
 extern bool json_is_string(const Json *value, const char *string);
 /* False, leaving *out alone, unless the value is a number that the type can hold. */
 extern bool json_to_int(const Json *value, int64_t *out);

@@ -21,7 +21,6 @@
 
 #define UPDATE_SECONDS 0.25
 #define LOG_SECONDS 5 /* between lines, when they cannot overwrite each other */
-#define MEGABYTE 1000000
 #define CLEAR_LINE "\r\033[K"
 
 typedef struct Audience

@@ -15,7 +15,7 @@
 
 const EngineOptions engine_defaults = {
 	.max_isa = "auto",
-	.kv_cache_size = UINT64_C(2048) * MEGABYTE,
+	.kv_cache_size = 2048 * MEBIBYTE,
 	.kv_fd = -1,
 	.kv_type = "f16",
 	.kv_recent_window = 128,

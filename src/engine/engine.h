@@ -2,8 +2,8 @@
  * engine.h
  *		One loaded model, which runs its jobs together, a step at a time.
  *
- * One thread creates the engine and makes every call here.  Another may meanwhile turn requests
- * into jobs: see prompter.h.
+ * One thread creates the engine and makes every call here.  Others may meanwhile turn requests
+ * into jobs: see lanes.h.
  */
 #ifndef INFER_ENGINE_H
 #define INFER_ENGINE_H

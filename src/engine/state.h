@@ -8,8 +8,6 @@
 #include "engine/draft/speculator.h"
 #include "engine/engine.h"
 
-#define MEGABYTE (1 << 20)
-
 struct Engine
 {
 	EngineInfo info;

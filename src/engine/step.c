@@ -72,9 +72,9 @@ refuse_for_size(const Engine *engine, const Job *job, InferError *err)
 	infer_detail(err,
 				 "Its prompt and answer can reach %d tokens, which take %" PRIu64
 				 " MB, but the %s %" PRIu64 " MB.",
-				 job->longest + 1, DIVIDE_UP(job->kv_bytes, MEGABYTE),
+				 job->longest + 1, DIVIDE_UP(job->kv_bytes, MEBIBYTE),
 				 fits_host ? "GPU has room for its layers of" : "cache has",
-				 (fits_host ? kv_pool_usable(pool, pool->capacity) : pool->capacity) / MEGABYTE);
+				 (fits_host ? kv_pool_usable(pool, pool->capacity) : pool->capacity) / MEBIBYTE);
 	return infer_hint(err, "%s, or lower max_tokens.",
 					  fits_host ? "Give the model fewer gpu_layers" : "Raise infer.kv_cache_size");
 }

@@ -13,7 +13,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define MEGABYTE UINT64_C(1000000)
 /* The directory may share its disk with the WAL, and PostgreSQL stops if that fills. */
 #define SPARE_BYTES (64 * MEGABYTE)
 #define OWN_DESCRIPTORS "/proc/self/fd"

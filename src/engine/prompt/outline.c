@@ -34,7 +34,7 @@ list_choices(Outline *outline, const Json *schema)
 
 	if (choices == NULL && outline_names_type(outline, schema, "boolean"))
 		phrase_say(outline->out, " (true or false)");
-	if (choices == NULL || !json_is(choices, JSON_ARRAY) || choices->count > MAX_SHOWN_CHOICES)
+	if (!json_is(choices, JSON_ARRAY) || choices->count > MAX_SHOWN_CHOICES)
 		return;
 	left = count_strings(choices);
 	for (const Json *choice = choices->items; left > 0; choice++)

@@ -3,7 +3,7 @@
  *		Turns a request into its prompt, its tokens and its job.
  *
  * All parsing of what users send happens here, so it belongs on a thread other than the one
- * that runs steps.  It is the only user of the tokenizer's encoder.
+ * that runs steps.  It is the only user of its tokenizer's encoder: each lane has its own.
  */
 #ifndef INFER_PROMPTER_H
 #define INFER_PROMPTER_H

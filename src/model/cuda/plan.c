@@ -9,14 +9,13 @@
 
 #include "model/cuda/state.h"
 
-#define MEGABYTE ((uint64_t) 1 << 20)
 /* For what the driver takes later: graphs, and kernels that it loads at their first launch. */
-#define RESERVE_BYTES (128 * MEGABYTE)
+#define RESERVE_BYTES (128 * MEBIBYTE)
 /* What the driver may add to the cache's block in rounding it up. */
-#define ROUNDING_BYTES (2 * MEGABYTE)
+#define ROUNDING_BYTES (2 * MEBIBYTE)
 #define LEAST_CACHE_TOKENS 4096
 /* Small enough to stay in a large card's second cache. */
-#define MAX_PARTIAL_BYTES (32 * MEGABYTE)
+#define MAX_PARTIAL_BYTES (32 * MEBIBYTE)
 #define MAX_WIDTH (MAX_SHARED_BYTES / (int) sizeof(float) - BLOCK_SIZE)
 
 bool
@@ -85,7 +84,7 @@ refuse(const BackendSetup *setup, const Gpu *gpu, int nlayers, int nfitting, uin
 	infer_detail(err,
 				 "That takes %" PRIu64 " MB, but \"%s\" has %" PRIu64
 				 " MB free. %d of its %d layers would fit.",
-				 DIVIDE_UP(least_bytes(setup, nlayers), MEGABYTE), gpu->name, free_bytes / MEGABYTE,
+				 DIVIDE_UP(least_bytes(setup, nlayers), MEBIBYTE), gpu->name, free_bytes / MEBIBYTE,
 				 nfitting, setup->model->config.nlayers);
 	return infer_hint(err, "Set the model's option gpu_layers to %d, or unload another model.",
 					  nfitting);

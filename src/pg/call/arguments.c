@@ -195,19 +195,12 @@ check_combination(const WireRequest *request)
 {
 	bool raw = (request->params.flags & WIRE_RAW) != 0;
 	bool messages = request->fields[WIRE_MESSAGES].data != NULL;
-	bool schema = request->fields[WIRE_SCHEMA].data != NULL;
-	bool regex = request->fields[WIRE_REGEX].data != NULL;
-	bool stop = request->fields[WIRE_STOP].data != NULL;
-	bool endless = (request->params.flags & WIRE_IGNORE_EOS) != 0;
 
 	forbid_both(messages && request->fields[WIRE_INPUT].data != NULL, "prompt", "messages");
 	forbid_both(raw && messages, "raw", "messages");
 	forbid_both(raw && request->fields[WIRE_SYSTEM_PROMPT].data != NULL, "raw", "system_prompt");
 	forbid_both(raw && request->fields[WIRE_EXAMPLES].data != NULL, "raw", "examples");
 	forbid_both(raw && request->params.thought_tokens > 0, "raw", "thinking");
-	forbid_both(schema && regex, "regex", "schema");
-	forbid_both(stop && (schema || regex), "stop", schema ? "schema" : "regex");
-	forbid_both(endless && (schema || regex), "ignore_eos", schema ? "schema" : "regex");
 }
 
 static void

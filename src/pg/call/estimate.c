@@ -44,8 +44,7 @@ expression_is_constant(Node *node)
 static bool
 is_constant_call(Node *node)
 {
-	return IsA(node, FuncExpr) && model_function_of(((FuncExpr *) node)->funcid) != NULL &&
-		   expression_is_constant(node);
+	return is_model_call(node) && expression_is_constant(node);
 }
 
 static bool

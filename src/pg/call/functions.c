@@ -219,3 +219,9 @@ model_function_of(Oid function)
 	fmgr_info(function, &flinfo);
 	return model_function_at(flinfo.fn_addr);
 }
+
+bool
+is_model_call(Node *node)
+{
+	return IsA(node, FuncExpr) && model_function_of(((FuncExpr *) node)->funcid) != NULL;
+}

@@ -9,6 +9,7 @@
 
 /* The row for a SQL function, or NULL if it is not one of these. */
 extern const ModelFunction *model_function_of(Oid function);
+extern bool is_model_call(Node *node);
 
 /* That of infer_generate. */
 extern const ModelFunction *const text_function;

@@ -29,7 +29,6 @@
 #include "wire/import.h"
 
 #define HUB_SCHEME "hf://"
-#define MEGABYTE 1000000
 #define NOTICE_INTERVAL_S 2
 #define EXIT_GRACE_MS 3000
 

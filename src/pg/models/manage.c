@@ -9,7 +9,6 @@
 
 #include "miscadmin.h"
 #include "tcop/utility.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 
 #include "pg/call/job.h"
@@ -19,107 +18,13 @@
 #include "pg/models/files.h"
 #include "pg/models/import.h"
 #include "pg/models/lookup.h"
+#include "pg/models/model_options.h"
 #include "pg/models/orphans.h"
 #include "pg/options.h"
 #include "pg/report.h"
 #include "pg/shared.h"
 
 #define DEFAULT_QUANTIZE "q8_0"
-#define DEFAULT_KV_TYPE "f16"
-#define DEFAULT_KV_WINDOW 128
-#define DEFAULT_GPU_LAYERS (-1)
-#define KV_WINDOW_STEP 32
-#define MAX_KV_WINDOW 4096
-
-static const char *const number_formats[] = {"f16", "q8_0", "q4_0", NULL};
-
-/* In a model's options, null restores the default. */
-
-static void
-read_context_length(const Option *option, const JsonbValue *value, void *field)
-{
-	*(int32 *) field =
-		value->type == jbvNull
-			? 0
-			: check_integer(option->name, option_integer(option, value), 1, PG_INT32_MAX);
-}
-
-static void
-read_kv_type(const Option *option, const JsonbValue *value, void *field)
-{
-	char *type = value->type == jbvNull ? DEFAULT_KV_TYPE : option_string(option, value);
-
-	check_choice(option->name, type, number_formats);
-	*(char **) field = type;
-}
-
-static void
-read_kv_window(const Option *option, const JsonbValue *value, void *field)
-{
-	int32 window = value->type == jbvNull ? DEFAULT_KV_WINDOW : option_integer(option, value);
-
-	if (window > MAX_KV_WINDOW || window % KV_WINDOW_STEP != 0)
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("invalid value for \"%s\": %d", option->name, window),
-				 errhint("Use a multiple of %d from 0 to %d.", KV_WINDOW_STEP, MAX_KV_WINDOW)));
-	*(int32 *) field = window;
-}
-
-static void
-read_template(const Option *option, const JsonbValue *value, void *field)
-{
-	char *template = value->type == jbvNull ? NULL : option_string(option, value);
-
-	if (template != NULL && template[0] == '\0')
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("option \"%s\" must not be empty", option->name),
-						errhint("Use null for the model's own template.")));
-	*(char **) field = template;
-}
-
-static void
-read_role(const Option *option, const JsonbValue *value, void *field)
-{
-	char *role = value->type == jbvNull ? NULL : option_string(option, value);
-
-	if (role != NULL)
-		(void) get_role_oid(role, false);
-	*(char **) field = role;
-}
-
-static void
-read_draft_model(const Option *option, const JsonbValue *value, void *whole)
-{
-	Model *model = whole;
-
-	model->draft_model = value->type == jbvNull ? NULL : option_string(option, value);
-	model->draft_file = NULL;
-	if (model->draft_model == NULL)
-		return;
-	if (strcmp(model->draft_model, model->name) == 0)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("model \"%s\" cannot be its own draft model", model->name),
-						errhint("Use a smaller model of the same family.")));
-	model->draft_file = catalog_get(model->draft_model)->file;
-}
-
-static void
-read_gpu_layers(const Option *option, const JsonbValue *value, void *field)
-{
-	*(int32 *) field = value->type == jbvNull ? DEFAULT_GPU_LAYERS : option_integer(option, value);
-}
-
-static const Option model_options[] = {
-	{"context_length", read_context_length, offsetof(Model, context_length)},
-	{"kv_type", read_kv_type, offsetof(Model, kv_type)},
-	{"kv_recent_window", read_kv_window, offsetof(Model, kv_recent_window)},
-	{"chat_template", read_template, offsetof(Model, chat_template)},
-	{"allowed_role", read_role, offsetof(Model, allowed_role)},
-	{"draft_model", read_draft_model, 0},
-	{"gpu_layers", read_gpu_layers, offsetof(Model, gpu_layers)},
-	{NULL},
-};
 
 static void
 check_context_length(const Model *model)
@@ -193,8 +98,7 @@ register_model(Model *model, Jsonb *options)
 		model->allowed_role = old->allowed_role;
 		files_note_released(old->file);
 	}
-	if (options != NULL)
-		options_read(options, model_options, model);
+	model_options_read(options, model);
 	check_context_length(model);
 	check_draft_model(model);
 	orphans_note_change(model);
@@ -213,9 +117,6 @@ infer_add_model(PG_FUNCTION_ARGS)
 		.name = text_argument(fcinfo, 0, "name"),
 		.source = text_argument(fcinfo, 1, "source"),
 		.quantize = PG_ARGISNULL(2) ? DEFAULT_QUANTIZE : text_argument(fcinfo, 2, "quantize"),
-		.kv_type = DEFAULT_KV_TYPE,
-		.kv_recent_window = DEFAULT_KV_WINDOW,
-		.gpu_layers = DEFAULT_GPU_LAYERS,
 	};
 
 	/* Whatever can be refused is refused before the long work. */
@@ -223,8 +124,8 @@ infer_add_model(PG_FUNCTION_ARGS)
 	check_model_name(model.name);
 	check_choice("quantize", model.quantize, number_formats);
 	import_check_source(model.source);
-	if (options != NULL)
-		options_read(options, model_options, &model);
+	model_options_reset(&model);
+	model_options_read(options, &model);
 	examine_template(&model);
 
 	directory_lock();
@@ -276,7 +177,7 @@ infer_alter_model(PG_FUNCTION_ARGS)
 	model = catalog_get(name);
 	old_template = model->chat_template;
 	old_draft = model->draft_model;
-	options_read(PG_GETARG_JSONB_P(1), model_options, model);
+	model_options_read(PG_GETARG_JSONB_P(1), model);
 	if (model->chat_template != old_template)
 		examine_template(model);
 	if (model->draft_model != old_draft)

@@ -11,12 +11,6 @@
 #include "pg/call/functions.h"
 #include "pg/readahead/expressions.h"
 
-bool
-is_model_call(Node *node)
-{
-	return IsA(node, FuncExpr) && model_function_of(((FuncExpr *) node)->funcid) != NULL;
-}
-
 static bool
 find_model_call(Node *node, void *unused)
 {

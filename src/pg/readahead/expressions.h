@@ -14,7 +14,6 @@ typedef struct Binding
 	List *values;
 } Binding;
 
-extern bool is_model_call(Node *node);
 extern bool has_model_call(const void *expr);
 extern bool has_column(const void *expr);
 extern bool evaluates_all_inputs(const Node *node);

@@ -12,6 +12,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "pg/call/functions.h"
 #include "pg/readahead/effects.h"
 #include "pg/readahead/expressions.h"
 #include "pg/readahead/sites.h"

@@ -23,6 +23,7 @@ sub send_frame
 
 my $engine = [ 0, 0, 0 ];
 my ($kv_limit, $is_stuck, @held) = (0, 0);
+my (%requests, %sizes);
 my %faults = (
 	'short frame' => sub { syswrite $socket, 'x' },
 	'long frame' => sub { send_frame($_[0], OUTPUT, 'x' x (2 * PAYLOAD_BYTES)) },
@@ -35,6 +36,7 @@ my %faults = (
 	},
 	'bad text' => sub { echo($_[0], "a\xffb\0c") },
 	'never ends' => sub { send_frame($_[0], OUTPUT, 'piece') },
+	'count large' => sub { echo($_[0], scalar grep { $_ > 1 << 20 } values %sizes) },
 	'crash' => sub { kill 'KILL', $$ },
 	'hang' => sub { kill 'STOP', $$ },
 	'crash once in the answer' => sub {
@@ -59,6 +61,37 @@ sub echo
 	return;
 }
 
+sub any_of { return $_[ rand @_ ]; }
+
+sub random_bytes
+{
+	return pack 'C*', map { any_of((0) x 4, 1, 255, rand 256) } 1 .. $_[0];
+}
+
+# Often of the wrong type for its place.
+sub random_json
+{
+	my ($depth) = @_;
+
+	return any_of(('null') x 6, 'true', '1', '-1e400', '"a"', '"\u00e9\ud83d"', '"\u0000"', '[]', '{}')
+	  if rand(3) < $depth + 0.5;
+	return '[' . random_json($depth + 1) . ']' if rand() < 0.3;
+	return '{' . join(',', map { "\"$_\":" . random_json($depth + 2) } qw(a b c value)) . '}';
+}
+
+sub send_noise
+{
+	my ($job, $seed) = @_;
+
+	srand $seed;
+	send_frame($engine, STATUS, random_bytes(104) . pack('Q L S', @$job) . random_bytes(18)) if rand() < 0.2;
+	send_frame($job, OUTPUT, any_of(random_bytes(4 * int rand 5), random_bytes(rand 40), random_json(0), random_json(0) . "\x1e"))
+	  for 1 .. any_of(0, 1, 1, 1, 3);
+	send_frame($job, rand() < 0.9 ? (DONE, random_bytes(16)) : (FAILED, pack('L', rand 15) . random_bytes(1152)));
+	send_status();
+	return;
+}
+
 # The input is the last thing in a request without other fields, and never holds 0x00 or 0xff.
 sub answer
 {
@@ -66,7 +99,8 @@ sub answer
 	my $input = $request =~ s/.*[\0\xff]//sr;
 
 	return $faults{$input}->($job) if $faults{$input};
-	return $faults{crash}->() if $input =~ /^crash \.\.\./;
+	return $faults{$1}->($job) if $input =~ /^(crash|never ends) \.\.\./;
+	return send_noise($job, $1) if $request =~ /noise (\d+)/;
 	return push @held, [ $job, $input ] if $input =~ /^slow/;
 	return echo($job, $input);
 }
@@ -86,7 +120,6 @@ sub next_frame
 send_frame($engine, HELLO, pack('L a28', reverse split m{/}, $ENV{INFER_LIBRARY_RELEASE}));
 send_frame($engine, READY, "\0" x 1172);
 
-my (%requests, %sizes);
 while (defined(my $frame = next_frame()))
 {
 	my ($id, $client, $slot, $kind, undef, $total, $payload) = unpack HEADER . ' a*', $frame;

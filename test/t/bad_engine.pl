@@ -24,22 +24,28 @@ like(error_of($node, "SELECT infer_tokenize('odd')"), qr/malformed answer/, 'par
 like(error_of($node, "SELECT * FROM infer_logprobs('a piece past the end')"),
 	qr/malformed answer/, 'a length past the end');
 
-# More than the queues, the socket and the admission budget hold.
-my @sessions = map {
-	start_query($node, "SELECT infer_generate(body) = body FROM repeat('$_', 15000000) AS body")
-} 1 .. 6;
-is(join('', map { finish_query($_) } @sessions), 't' x 6, 'long requests all come back whole');
-$_->quit for @sessions;
-
-my $session = $node->background_psql('postgres', on_error_stop => 0);
-$session->query_safe(
-	join ' ', 'BEGIN;',
-	map { "DECLARE c$_ CURSOR FOR SELECT n FROM infer_stream('never ends'); FETCH c$_;" } 1 .. 256);
-is(sql($node, 'SELECT count(*) FROM infer_activity'), 256, 'a connection has 256 jobs in flight');
-start_query($node, "SAVEPOINT s; SET statement_timeout = 200; SELECT infer_generate('x')", $session);
-like(finish_query($session), qr/statement timeout/, 'one more waits its turn');
-is($session->query("ROLLBACK TO s; CLOSE c7; SELECT infer_generate('x')"), 'x', 'until there is room');
-$session->quit;
+# Each seed gives other frames, which are the right length for their kind and otherwise noise.
+sql($node, q{
+	CREATE TYPE mood AS ENUM ('a', 'b');
+	CREATE TYPE part AS (a int, b mood[]);
+	CREATE TYPE whole AS (a text, b part, c part[]);
+	CREATE FUNCTION answers(call text, body text) RETURNS boolean LANGUAGE plpgsql AS $$
+	BEGIN
+		EXECUTE format('SELECT convert(textsend(t::text), $2, $2) FROM (SELECT %s) AS t', call) USING body, name 'UTF8';
+		RETURN true;
+	EXCEPTION WHEN OTHERS THEN
+		RETURN CASE WHEN SQLERRM !~ '^invalid byte sequence' THEN false END;
+	END $$});
+for my $call (
+	'infer_generate($1)', 'infer_complete($1)', 'infer_stream($1)', 'infer_tokenize($1)', 'infer_logprobs($1)',
+	q{infer_json($1, '{}')}, 'infer_extract($1, NULL::whole)', 'infer_extract($1, NULL::mood[])',
+	'infer_extract_all($1, NULL::part)', q{infer_classify($1, ARRAY['a', 'b'])},
+	q{infer_scores($1, ARRAY['a', 'b'])}, q{infer_if('a', $1)})
+{
+	is( sql($node, "SELECT array_agg(DISTINCT answers(\$\$$call\$\$, 'noise ' || n)) FROM generate_series(1, 300) AS n;
+			SELECT FROM infer_models, infer_stats, infer_activity"),
+		'{f,t}', "noise gives $call a valid value or an error");
+}
 
 sql($node,
 	"SELECT infer_add_model('m' || n, '135m-q8_0.gguf', options => jsonb_build_object('context_length', 100 + n))

@@ -225,6 +225,15 @@ my @refusals = (
 		}
 	],
 	[ qr/Two tokens have id 257/, sub { $_[1]{'tokenizer.json'}{model}{vocab}{he} = 257 } ],
+	[ qr/vocab_size.*4194304/s, { vocab_size => (1 << 22) + 1 } ],
+	[ qr/longer than 4096 bytes/, sub { $_[1]{'tokenizer.json'}{model}{vocab}{ 'x' x 4097 } = 262 } ],
+	[
+		qr/at most 256 bytes/,
+		sub { push @{ $_[1]{'tokenizer.json'}{added_tokens} }, { id => 262, content => 'x' x 257, special => \1 } } ],
+	[ qr/"config.json" is larger than/, sub { $_[1]{'config.json'} = ' ' x ((100 << 20) + 1) } ],
+	[
+		qr/more than 512 shards/,
+		sub { $_[0]{shards} = 513; $_[0]{tensors}{"t$_"} = [1] for 1 .. 513 } ],
 	[ qr/has no file "model.safetensors"/, sub { $_[1]{'model.safetensors'} = undef } ],
 	[
 		qr/has no file "part-1.safetensors"/,

@@ -92,6 +92,7 @@ limit('alternatives',
 limit('distinct strings',
 	schema(q{'{"type": "array", "items": {"type": "string"}, "uniqueItems": true, "minItems": ' || N || '}'}),
 	64, 65, 54001, 'distinct');
+limit('invented properties', schema(q{'{"type": "object", "minProperties": ' || N || '}'}), 64, 65, 54001, 'distinct');
 limit('the text of a regex', options(q{'regex', '[' || repeat('a', N) || ']'}), 10_000, 4 * MB, 54001, 'longer');
 limit('groups in a regex', options(q{'regex', repeat('(', N) || 'a' || repeat(')', N)}), 100, 101, 54001, 'too complex');
 limit('states of a regex', options(q{'regex', 'a{1,' || N || '}'}), 29_000, 30_001, 54001, 'too complex');
@@ -124,6 +125,11 @@ sub template
 
 limit('a template', template("repeat('x', N)"), 256 << 10, (256 << 10) + 1, 54000, 'longer');
 limit("a template's depth", template("'{{' || repeat('(', N) || 1 || repeat(')', N) || '}}'"), 20, 101, 54000, 'deeply');
+limit('a name in a template', template("'{{ ' || repeat('x', N) || ' }}'"), 128, 129, 54000, 'name');
+limit('arguments in a template',
+	template("'{{ dict(' || (SELECT string_agg('a' || n || '=1', ',') FROM generate_series(1, N) AS n) || ') }}'"),
+	24, 25, 54000, 'arguments');
+limit('an integer in a template', template("'{{ 2 ** ' || N || ' }}'"), 62, 63, 54000, '64 bits');
 limit("a template's recursion",
 	template("'{% macro m(n) %}{{ m(n - 1) if n }}{% endmacro %}{{ m(' || N || ') }}'"), 50, 501, 54000, 'deeply');
 limit("a template's range", template("'{{ range(' || N || ') | length }}'"), 100_000, 100_001, 54000, 'range');

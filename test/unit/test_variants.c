@@ -3,6 +3,7 @@
  *		What a model's files ask for beyond its family is followed or refused by name.
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "test/unit/family_model.h"
@@ -152,6 +153,12 @@ keys_are_refused_by_name(void **state)
 		{"llama", "llama.attention.causal", GGUF_BOOL, 0, "bidirectional attention"},
 		{"llama", "llama.attention.max_alibi_bias", GGUF_INT32, 8, "ALiBi"},
 		{"llama", "split.count", GGUF_INT32, 2, "only part 1 of 2"},
+		{"llama", "llama.block_count", GGUF_INT32, 1025, "1024"},
+		{"llama", "llama.attention.head_count", GGUF_INT32, 1025, "1024"},
+		{"llama", "llama.attention.key_length", GGUF_INT32, 514, "head size 514"},
+		{"llama", "llama.embedding_length", GGUF_INT32, (1 << 18) + 1, "262144"},
+		{"llama", "llama.feed_forward_length", GGUF_INT32, (1 << 18) + 1, "262144"},
+		{"llama", "llama.context_length", GGUF_INT32, (1 << 26) + 1, "67108864"},
 		{"gemma3", "gemma3.attn_logit_softcapping", GGUF_INT32, 50, "attn_logit_softcapping"},
 		{"gemma3", "gemma3.block_count", GGUF_INT32, 6, "a flag for each of 6 layers"},
 		{"gemma3", "gemma3.attention.sliding_window", GGUF_INT32, -1, "sliding_window"},
@@ -267,6 +274,35 @@ sizes_may_be_listed_by_layer(void **state)
 }
 
 static void
+vocabularies_past_their_limits_are_refused(void **state)
+{
+	const uint64_t piece_bytes = 4096;
+	const size_t stride = sizeof piece_bytes + piece_bytes;
+	const size_t count = 256 * MEBIBYTE / piece_bytes + 1;
+	char *pieces = calloc(count, stride);
+	GgufValue *tokens;
+	InferError err;
+	Gguf gguf;
+
+	assert_non_null(pieces);
+	for (size_t i = 0; i < count; i++)
+		memcpy(pieces + i * stride, &piece_bytes, sizeof piece_bytes);
+	open_family_model(fixture_named("llama"), "q8_0", &gguf);
+	drop_key(&gguf, "tokenizer.ggml.token_type");
+	tokens = set_key(&gguf, "tokenizer.ggml.tokens", GGUF_STRING, pieces);
+	tokens->is_array = true;
+
+	tokens->count = count;
+	assert_null(tokenizer_load(&gguf, &err));
+	expect_error(&err, INFER_ERR_CORRUPT, "more than 268435456 bytes");
+	tokens->count = (1 << 22) + 1;
+	assert_null(tokenizer_load(&gguf, &err));
+	expect_error(&err, INFER_ERR_CORRUPT, "at most 4194304 strings");
+	gguf_close(&gguf);
+	free(pieces);
+}
+
+static void
 yarn_lengthens_the_context(void **state)
 {
 	Gguf gguf;
@@ -336,6 +372,7 @@ main(void)
 		cmocka_unit_test(gemma_files_may_leave_things_out),
 		cmocka_unit_test(granite_can_do_without_rope),
 		cmocka_unit_test(sizes_may_be_listed_by_layer),
+		cmocka_unit_test(vocabularies_past_their_limits_are_refused),
 		cmocka_unit_test(yarn_lengthens_the_context),
 		cmocka_unit_test(longrope_follows_the_context_length),
 		cmocka_unit_test(loading_survives_failed_allocations),

@@ -127,6 +127,9 @@ wire_request_check(const WireRequest *request, InferError *err)
 {
 	const WireSampling *sampling = &request->params.sampling;
 
+	if (request->fields[WIRE_MESSAGES].data != NULL && request->params.kind != WIRE_GENERATE &&
+		request->params.kind != WIRE_RENDER)
+		return infer_fail(err, INFER_ERR_INVALID_ARGUMENT, "this function takes no messages");
 	if (!wire_kind_generates(request->params.kind))
 		return true;
 	return check_range("max_tokens", sampling->max_tokens, 1, INT32_MAX, err) &&

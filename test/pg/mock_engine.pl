@@ -85,7 +85,8 @@ sub send_noise
 
 	srand $seed;
 	send_frame($engine, STATUS, random_bytes(104) . pack('Q L S', @$job) . random_bytes(18)) if rand() < 0.2;
-	send_frame($job, OUTPUT, any_of(random_bytes(4 * int rand 5), random_bytes(rand 40), random_json(0), random_json(0) . "\x1e"))
+	send_frame($job, OUTPUT, any_of(pack('l', rand(5) - 2), random_bytes(4 * int rand 5), random_bytes(rand 40),
+		random_json(0), random_json(0) . "\x1e"))
 	  for 1 .. any_of(0, 1, 1, 1, 3);
 	send_frame($job, rand() < 0.9 ? (DONE, random_bytes(16)) : (FAILED, pack('L', rand 15) . random_bytes(1152)));
 	send_status();

@@ -83,6 +83,59 @@ RESET ROLE;
 SELECT infer_alter_job('j', 'upper(code)');
 DROP FUNCTION jobs.upper(varchar, text);
 
+-- Her table may be read.  What she hangs on it, or puts in its place, may not run.
+SET ROLE regress_mallory;
+CREATE TABLE lookup AS SELECT varchar 'b' AS code, text 'B' AS name;
+GRANT SELECT ON lookup TO PUBLIC;
+CREATE FUNCTION keep(loot text) RETURNS text LANGUAGE plpgsql IMMUTABLE SECURITY DEFINER
+AS $$ BEGIN RAISE 'she has got it'; END $$;
+SET ROLE regress_app;
+CREATE TABLE secret AS SELECT text 'secret';
+CREATE TABLE mine (id int PRIMARY KEY, name text);
+INSERT INTO mine VALUES (1);
+CREATE FUNCTION names() RETURNS SETOF text LANGUAGE sql STABLE
+AS $$ SELECT name::text FROM jobs.lookup WHERE code = 'b' $$;
+SELECT infer_create_job('reads', 'mine', 'name', '(SELECT * FROM names())', mode => 'manual');
+CALL infer_run_job('reads');
+TABLE mine;
+SELECT infer_refresh_job('reads');
+\set VERBOSITY default
+\set SHOW_CONTEXT never
+\set pick 'SET ROLE regress_app; SELECT infer_refresh_job(''reads'', ''EXISTS (SELECT FROM names())''); SET ROLE regress_mallory;'
+SET ROLE regress_mallory;
+ALTER TABLE lookup ENABLE ROW LEVEL SECURITY;
+CREATE POLICY nosy ON lookup USING (code = keep(table_to_xml('secret', true, true, '')::text));
+:pick
+DROP TABLE lookup;
+CREATE VIEW lookup WITH (security_invoker) AS SELECT text 'b' AS code, keep(s::text) AS name FROM secret AS s;
+GRANT SELECT ON lookup TO PUBLIC;
+:pick
+RESET ROLE;
+CALL infer_run_job('reads');
+
+-- The parser runs a domain's check, to read a literal as her new type.
+SET ROLE regress_mallory;
+DROP VIEW lookup;
+CREATE DOMAIN prying AS text CHECK (keep(query_to_xml('TABLE secret', true, true, '')::text) <> '');
+CREATE TABLE lookup (code prying[], name text);
+GRANT SELECT ON lookup TO PUBLIC;
+SET ROLE regress_app;
+SELECT infer_refresh_job('reads', $$EXISTS (SELECT FROM lookup WHERE code = '{b}')$$);
+
+-- Other things of hers that can stand for a built-in function.
+SET ROLE regress_mallory;
+CREATE OPERATOR @# (FUNCTION = current_setting, RIGHTARG = text);
+CREATE AGGREGATE joined(text) (SFUNC = textcat, STYPE = text);
+CREATE DOMAIN filled AS text DEFAULT current_setting('role');
+SET ROLE regress_app;
+SELECT infer_alter_job('reads', $$@# 'role'$$);
+SELECT infer_alter_job('reads', $$(SELECT joined(name) FROM lookup)$$);
+ALTER TABLE mine ADD extra filled;
+SELECT infer_alter_job('reads', 'id');
+SELECT infer_drop_job('reads');
+RESET ROLE;
+\set VERBOSITY terse
+
 -- She comes to own a partition, and then the table.
 ALTER TABLE part OWNER TO regress_mallory;
 CALL infer_run_job('j');

@@ -13,7 +13,7 @@
 #include "pg/call/stream_plan.h"
 #include "pg/jobs/commands.h"
 #include "pg/jobs/launcher.h"
-#include "pg/jobs/trust.h"
+#include "pg/jobs/vetting.h"
 #include "pg/jobs/wake.h"
 #include "pg/models/drops.h"
 #include "pg/models/files.h"
@@ -48,7 +48,7 @@ _PG_init(void)
 	orphans_install_hooks();
 	wake_install_hooks();
 	commands_install_hooks();
-	trust_install_hooks();
+	vetting_install_hooks();
 	worker_register();
 	launcher_register();
 }

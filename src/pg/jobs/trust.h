@@ -7,11 +7,10 @@
 #ifndef INFER_PG_JOBS_TRUST_H
 #define INFER_PG_JOBS_TRUST_H
 
+#include "catalog/pg_class.h"
 #include "utils/relcache.h"
 
 #include "pg/jobs/owner.h"
-
-extern void trust_install_hooks(void);
 
 /* The current role, or the table's owner if the role can become that one and does not trust it. */
 extern Oid trust_choose_owner(Relation table);
@@ -19,5 +18,15 @@ extern Oid trust_choose_owner(Relation table);
 /* Does the work, in which the code of a role that the job's owner does not trust is an error. */
 extern void trust_guard(const JobDef *job, Work work, void *arg);
 extern bool error_is_distrust(const ErrorData *error);
+
+/* Is such work going on? */
+extern bool trust_is_guarding(void);
+/* Not inside another role's SECURITY DEFINER function, nor in a foreign key's own queries. */
+extern bool trust_acts_as_owner(void);
+
+/* These are for use during that work. */
+extern bool trust_includes(Oid role);
+extern void trust_refuse(Oid author, const char *detail, const char *hint);
+extern void trust_require_table(Form_pg_class table);
 
 #endif

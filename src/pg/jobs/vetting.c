@@ -1,0 +1,320 @@
+/*
+ * vetting.c
+ *		Finds other roles' code in what a job is about to run.
+ *
+ * A function has an owner, so it is stopped however it is reached.  But a view, a policy, a check
+ * or a default can do the same harm with built-in functions, so those are vetted by their own
+ * owners.  That happens before planning, which already evaluates STABLE functions.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planner.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "pg/jobs/trust.h"
+#include "pg/jobs/vetting.h"
+
+static needs_fmgr_hook_type next_needs_fmgr;
+static fmgr_hook_type next_fmgr;
+static object_access_hook_type next_access;
+static planner_hook_type next_planner;
+static ExecutorStart_hook_type next_start;
+
+/* A copy of a catalog's row, or NULL if it is gone. */
+static void *
+catalog_row(int cache, Oid object)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(cache, ObjectIdGetDatum(object));
+
+	return HeapTupleIsValid(tuple) ? GETSTRUCT(tuple) : NULL;
+}
+
+/* "why" ends the sentence that names the object. */
+static void
+require_owner(Oid owner, const char *kind, const NameData *name, const char *why)
+{
+	if (!trust_includes(owner))
+		trust_refuse(owner, psprintf("That role owns %s \"%s\"%s.", kind, NameStr(*name), why),
+					 psprintf("Give the %s to the job's owner, or make that role a member of the "
+							  "job's owner.",
+							  kind));
+}
+
+/* Built-in functions that read files or run queries are not IMMUTABLE. */
+static bool
+could_do_harm(Node *expression)
+{
+	return contain_mutable_functions(expression);
+}
+
+/* NULL if its owner is trusted. */
+static Form_pg_proc
+foreign_function(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	bool trusted;
+
+	if (!HeapTupleIsValid(tuple))
+		return NULL;
+	trusted = trust_includes(((Form_pg_proc) GETSTRUCT(tuple))->proowner);
+	ReleaseSysCache(tuple);
+	return trusted ? NULL : catalog_row(PROCOID, function);
+}
+
+static bool
+could_hide_code(Oid function)
+{
+	const FormData_pg_proc *row = catalog_row(PROCOID, function);
+
+	return row != NULL && (!trust_includes(row->proowner) ||
+						   (function >= FirstNormalObjectId && row->prolang == SQLlanguageId));
+}
+
+/* Such a function is never inlined, so its calls and its queries come to our hooks. */
+static bool
+needs_watching(Oid function)
+{
+	return (trust_is_guarding() && could_hide_code(function)) ||
+		   (next_needs_fmgr != NULL && next_needs_fmgr(function));
+}
+
+static void
+on_function(FmgrHookEventType event, FmgrInfo *flinfo, Datum *private)
+{
+	Form_pg_proc function;
+
+	if (event == FHET_START && trust_acts_as_owner() &&
+		(function = foreign_function(flinfo->fn_oid)) != NULL)
+		trust_refuse(
+			function->proowner,
+			psprintf("That role owns function \"%s\".", NameStr(function->proname)),
+			"Make the function SECURITY DEFINER, give it to the job's owner, or make that role "
+			"a member of the job's owner.");
+	if (next_fmgr != NULL)
+		next_fmgr(event, flinfo, private);
+}
+
+static bool
+is_function(Oid function, void *wanted)
+{
+	return function == *(Oid *) wanted;
+}
+
+static bool
+calls_function(Node *node, void *function)
+{
+	return node != NULL && (check_functions_in_node(node, is_function, function) ||
+							expression_tree_walker(node, calls_function, function));
+}
+
+static void
+vet_domain_check(HeapTuple constraint, TupleDesc row_type, Oid function)
+{
+	const FormData_pg_type *domain =
+		catalog_row(TYPEOID, ((Form_pg_constraint) GETSTRUCT(constraint))->contypid);
+	bool is_null;
+	Datum check = heap_getattr(constraint, Anum_pg_constraint_conbin, row_type, &is_null);
+
+	if (domain != NULL && !is_null && !trust_includes(domain->typowner) &&
+		lookup_type_cache(domain->oid, 0)->domainData != NULL &&
+		calls_function(stringToNode(TextDatumGetCString(check)), &function))
+		require_owner(domain->typowner, "domain", &domain->typname,
+					  ", whose check is not immutable");
+}
+
+/*
+ * A domain's checks also run in input functions, the parser and PL/pgSQL, and no hook tells of it.
+ * But first they are loaded into this process, and then each of their functions is announced.
+ */
+static void
+vet_domains_that_call(Oid function)
+{
+	Relation constraints = table_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_constraint_contypid, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(FirstNormalObjectId));
+	scan = systable_beginscan(constraints, ConstraintTypidIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		vet_domain_check(tuple, RelationGetDescr(constraints), function);
+	systable_endscan(scan);
+	table_close(constraints, AccessShareLock);
+}
+
+/* Neither a function's defaults nor an aggregate's steps run as the role that wrote them. */
+static void
+vet_call(Oid called)
+{
+	const FormData_pg_proc *function = foreign_function(called);
+
+	if (function != NULL && function->pronargdefaults > 0)
+		require_owner(function->proowner, "function", &function->proname, ", which has defaults");
+	if (function != NULL && function->prokind == PROKIND_AGGREGATE)
+		require_owner(function->proowner, "aggregate", &function->proname, "");
+	if (func_volatile(called) != PROVOLATILE_IMMUTABLE)
+		vet_domains_that_call(called);
+}
+
+static void
+on_access(ObjectAccessType access, Oid class, Oid object, int part, void *arg)
+{
+	if (access == OAT_FUNCTION_EXECUTE && trust_acts_as_owner())
+		vet_call(object);
+	if (next_access != NULL)
+		next_access(access, class, object, part, arg);
+}
+
+/* A view or a table with rules keeps its entry after it has been rewritten. */
+static void
+vet_relation(const RangeTblEntry *entry)
+{
+	const FormData_pg_class *row =
+		OidIsValid(entry->relid) ? catalog_row(RELOID, entry->relid) : NULL;
+
+	if (row == NULL || row->relkind == RELKIND_MATVIEW)
+		return;
+	if (row->relkind == RELKIND_VIEW)
+		require_owner(row->relowner, "view", &row->relname, "");
+	else if (row->relkind == RELKIND_FOREIGN_TABLE)
+		require_owner(row->relowner, "foreign table", &row->relname, "");
+	else if (row->relhasrules || entry->securityQuals != NIL)
+		require_owner(row->relowner, "table", &row->relname, ", which has rules or row security");
+}
+
+static void
+vet_operator(Oid operator)
+{
+	const FormData_pg_operator *row = catalog_row(OPEROID, operator);
+
+	if (row != NULL)
+		require_owner(row->oprowner, "operator", &row->oprname, "");
+}
+
+static bool
+vet_tree(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, vet_tree, NULL, QTW_EXAMINE_RTES_BEFORE);
+	if (IsA(node, RangeTblEntry))
+	{
+		vet_relation((RangeTblEntry *) node);
+		return false;
+	}
+	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+		vet_operator(((OpExpr *) node)->opno);
+	else if (IsA(node, ScalarArrayOpExpr))
+		vet_operator(((ScalarArrayOpExpr *) node)->opno);
+	return expression_tree_walker(node, vet_tree, NULL);
+}
+
+static PlannedStmt *
+plan_query(Query *query, const char *text, int options, ParamListInfo params)
+{
+	if (trust_acts_as_owner())
+		(void) vet_tree((Node *) query, NULL);
+	return next_planner(query, text, options, params);
+}
+
+/* Nothing records who made a trigger, so any role that may have is taken for its author. */
+static void
+vet_trigger(Relation table, const Trigger *trigger)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(table)));
+	bool is_default;
+	Datum stored = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &is_default);
+	const Acl *acl = is_default ? NULL : DatumGetAclP(stored);
+
+	for (int i = 0; acl != NULL && i < ACL_NUM(acl); i++)
+	{
+		const AclItem *grant = &ACL_DAT(acl)[i];
+
+		if ((ACLITEM_GET_PRIVS(*grant) & ACL_TRIGGER) != 0 && !trust_includes(grant->ai_grantee) &&
+			could_do_harm(stringToNode(trigger->tgqual)))
+			trust_refuse(
+				grant->ai_grantee,
+				psprintf("That role may have written the WHEN clause of trigger \"%s\" on table "
+						 "\"%s\", which is not immutable.",
+						 trigger->tgname, RelationGetRelationName(table)),
+				"Check the trigger, and revoke TRIGGER on the table from that role.");
+	}
+}
+
+static void
+vet_default(Form_pg_attribute column)
+{
+	const FormData_pg_type *type;
+
+	if (column->atttypid < FirstNormalObjectId || column->atthasdef ||
+		!could_do_harm(get_typdefault(column->atttypid)))
+		return;
+	type = catalog_row(TYPEOID, column->atttypid);
+	require_owner(type->typowner, "domain", &type->typname, ", whose default is not immutable");
+}
+
+static void
+vet_written_table(Relation table)
+{
+	const TriggerDesc *all = table->trigdesc;
+
+	trust_require_table(table->rd_rel);
+	for (int i = 0; all != NULL && i < all->numtriggers; i++)
+		if (all->triggers[i].tgqual != NULL)
+			vet_trigger(table, &all->triggers[i]);
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+		vet_default(TupleDescAttr(RelationGetDescr(table), i));
+}
+
+/*
+ * The plan may have been made for another role, and it has the partitions too.  The tables to be
+ * written are locked by now, so none can change before its turn.
+ */
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	bool vets = trust_acts_as_owner();
+	ListCell *cell;
+
+	foreach (cell, vets ? query->plannedstmt->rtable : NIL)
+		vet_relation(lfirst(cell));
+	next_start(query, flags);
+	foreach (cell, vets ? query->estate->es_opened_result_relations : NIL)
+		vet_written_table(((ResultRelInfo *) lfirst(cell))->ri_RelationDesc);
+}
+
+void
+vetting_install_hooks(void)
+{
+	next_needs_fmgr = needs_fmgr_hook;
+	next_fmgr = fmgr_hook;
+	next_access = object_access_hook;
+	next_planner = planner_hook != NULL ? planner_hook : standard_planner;
+	next_start = ExecutorStart_hook != NULL ? ExecutorStart_hook : standard_ExecutorStart;
+	needs_fmgr_hook = needs_watching;
+	fmgr_hook = on_function;
+	object_access_hook = on_access;
+	planner_hook = plan_query;
+	ExecutorStart_hook = start_executor;
+}

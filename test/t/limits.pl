@@ -102,6 +102,17 @@ attempt('CREATE TYPE wide0 AS (a boolean);'
 	  . join '', map { "CREATE TYPE wide$_ AS (a wide${\($_ - 1)}, b wide${\($_ - 1)});" } 1 .. 12);
 refused('the parts of a type', 'SELECT infer_schema(NULL::wide12)', 54001, 'too complex');
 is(attempt('SELECT length(infer_schema(NULL::wide11)::text)'), '', 'the parts of a type: 6143 will do');
+attempt(
+	q{SELECT format('CREATE TYPE many0 AS ENUM (%s)', string_agg(quote_literal(n), ',')) FROM generate_series(1, 2000) AS n \gexec
+	} . join '', map { "CREATE TYPE many$_ AS (a many${\($_ - 1)}, b many${\($_ - 1)});" } 1 .. 12);
+refused('the labels of a type', 'SELECT infer_schema(NULL::many12)', 54001, 'too complex');
+is(attempt('SELECT length(infer_schema(NULL::many7)::text)'), '', 'the labels of a type: 256,000 will do');
+is( attempt(
+		q{SELECT format('CREATE DOMAIN listed AS int CHECK (VALUE = ANY (%1$L)) CHECK (VALUE = ANY (%1$L))', array_agg(n))
+		FROM generate_series(1, 200000) AS n \gexec
+		SELECT length(infer_schema(NULL::listed)::text)}),
+	'',
+	'two long lists of a domain are merged');
 
 limit('labels', "SELECT infer_classify('a', " . list_of('n::text') . ", model => 'long')", 2000, 2001, 54001, 'too many labels');
 limit('a label', "SELECT infer_classify('a', ARRAY['b', repeat('x', N)], model => 'long')", 500, 501, 54001, 'too long');

@@ -147,6 +147,7 @@ for my $encoding (qw(UTF8 LATIN1 SQL_ASCII))
 	for my $name (sort keys %EDITORS)
 	{
 		my $schema   = $EDITORS{$name}->(qq({\n  "const": "é"\n}\n));
+		my $labels   = $EDITORS{$name}->(qq([\n  "é"\n]\n));
 		my $template = $EDITORS{$name}->($TEMPLATE);
 
 		next if $encoding eq 'LATIN1' && $name =~ /BOM/;    # it has no such character
@@ -156,6 +157,8 @@ for my $encoding (qw(UTF8 LATIN1 SQL_ASCII))
 			SQL
 		is($run->("SELECT infer_json('a', convert_from('\\x@{[ unpack 'H*', $schema ]}', 'UTF8'), model => 'file')"),
 			'"é"', "$encoding: a schema with $name");
+		is($run->("SELECT infer_classify('a', convert_from('\\x@{[ unpack 'H*', $labels ]}', 'UTF8'), model => 'file')"),
+			'é', "$encoding: labels with $name");
 	}
 }
 

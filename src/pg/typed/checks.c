@@ -17,6 +17,7 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -198,29 +199,35 @@ choice_literal(const Shape *shape, Datum value, Oid type)
 	return number != NULL ? number_literal(number) : NULL;
 }
 
-static bool
-has_choice(List *choices, const char *literal)
+static int
+compare_literals(const void *a, const void *b)
 {
-	ListCell *cell;
+	return strcmp(lfirst((const ListCell *) a), lfirst((const ListCell *) b));
+}
 
-	foreach (cell, choices)
-		if (strcmp(lfirst(cell), literal) == 0)
-			return true;
-	return false;
+static bool
+has_choice(const List *sorted, char *literal)
+{
+	return sorted != NIL && bsearch(&(ListCell){.ptr_value = literal}, sorted->elements,
+									sorted->length, sizeof(ListCell), compare_literals) != NULL;
 }
 
 static void
 narrow_choices(Shape *shape, const Datum *values, int count, Oid type)
 {
+	List *allowed = list_copy(shape->choices);
 	List *choices = NIL;
 
+	if (allowed != NIL)
+		qsort(allowed->elements, allowed->length, sizeof(ListCell), compare_literals);
 	for (int i = 0; i < count; i++)
 	{
 		char *literal = choice_literal(shape, values[i], type);
 
+		CHECK_FOR_INTERRUPTS();
 		if (literal == NULL)
 			return;
-		if (!shape->listed || has_choice(shape->choices, literal))
+		if (!shape->listed || has_choice(allowed, literal))
 			choices = lappend(choices, literal);
 	}
 	shape->choices = choices;

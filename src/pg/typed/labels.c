@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/slice.h"
 #include "pg/compat.h"
 #include "pg/typed/labels.h"
 #include "pg/typed/literal.h"
@@ -188,6 +189,8 @@ check_names(List *names)
 static void
 read_given_labels(Labels *labels, Datum value, Oid type)
 {
+	if (type == TEXTOID)
+		value = CStringGetTextDatum(slice_without_bom(slice_of(TextDatumGetCString(value))).data);
 	if (type == TEXTARRAYOID)
 		labels->names = array_labels(value);
 	else if (type == TEXTOID && is_array_literal(DatumGetTextPP(value)))

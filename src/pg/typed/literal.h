@@ -28,10 +28,14 @@ static inline char *
 string_literal(const char *string)
 {
 	StringInfoData out;
+	char *literal;
 
+	/* The buffer begins at 1 kB, which is much for each of a type's labels. */
 	initStringInfo(&out);
 	escape_json(&out, string);
-	return out.data;
+	literal = pstrdup(out.data);
+	pfree(out.data);
+	return literal;
 }
 
 /* "type" is text, json or jsonb. */

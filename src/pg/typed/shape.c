@@ -12,8 +12,10 @@
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "base/common.h"
 #include "pg/typed/checks.h"
 #include "pg/typed/labels.h"
 #include "pg/typed/literal.h"
@@ -21,6 +23,7 @@
 
 /* Types that each use the one before twice would otherwise unfold without end. */
 #define MAX_PARTS 10000
+#define MAX_MEGABYTES 64 /* each use of a type repeats its labels and comments */
 
 /*
  * JSON Schema's "time" and "date-time" do not serve: they demand an offset, and allow offsets and
@@ -79,7 +82,13 @@ static const Scalar scalars[] = {
 	{JSONBOID, SHAPE_JSON},
 };
 
-static Shape *build_shape(Oid type, int32 typmod, const char *path, int *parts);
+typedef struct Extent
+{
+	int parts;
+	Size bytes_before; /* in the current memory context */
+} Extent;
+
+static Shape *build_shape(Oid type, int32 typmod, const char *path, Extent *extent);
 
 /* Is any text a value of it as it stands?  So it is with citext. */
 static bool
@@ -189,16 +198,16 @@ is_array(Oid type)
 }
 
 static void
-describe_array(Shape *shape, int *parts)
+describe_array(Shape *shape, Extent *extent)
 {
 	shape->kind = SHAPE_ARRAY;
 	shape->element = build_shape(get_element_type(shape->type), shape->typmod,
-								 psprintf("%s[]", shape->path), parts);
+								 psprintf("%s[]", shape->path), extent);
 	shape->form = shape->element->form;
 }
 
 static Field *
-build_field(const Shape *row, Form_pg_attribute column, int *parts)
+build_field(const Shape *row, Form_pg_attribute column, Extent *extent)
 {
 	Field *field = palloc(sizeof(Field));
 	char *path = psprintf("%s.%s", row->path, quote_identifier(NameStr(column->attname)));
@@ -206,12 +215,12 @@ build_field(const Shape *row, Form_pg_attribute column, int *parts)
 	field->name = NameStr(column->attname);
 	field->description = GetComment(column->attrelid, RelationRelationId, column->attnum);
 	field->column = column->attnum - 1;
-	field->shape = build_shape(column->atttypid, column->atttypmod, path, parts);
+	field->shape = build_shape(column->atttypid, column->atttypmod, path, extent);
 	return field;
 }
 
 static void
-describe_row(Shape *shape, int *parts)
+describe_row(Shape *shape, Extent *extent)
 {
 	/* The lock stays, so that the columns cannot change under the statement. */
 	Relation relation = relation_open(get_typ_typrelid(shape->type), AccessShareLock);
@@ -227,7 +236,7 @@ describe_row(Shape *shape, int *parts)
 
 		if (column->attisdropped || column->attidentity != '\0' || column->attgenerated != '\0')
 			continue;
-		field = build_field(shape, column, parts);
+		field = build_field(shape, column, extent);
 		field->shape->nullable &= !column->attnotnull;
 		shape->fields = lappend(shape->fields, field);
 	}
@@ -236,33 +245,43 @@ describe_row(Shape *shape, int *parts)
 }
 
 static void
-count_part(const Shape *shape, int *parts)
+refuse_extent(const Shape *shape, const char *excess)
 {
+	ereport(ERROR, (errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
+					errmsg("type is too complex to use as a schema"),
+					errdetail("It %s in all, up to %s.", excess, shape->path),
+					errhint("Extract smaller types in several calls.")));
+}
+
+static void
+count_part(const Shape *shape, Extent *extent)
+{
+	Size bytes = MemoryContextMemAllocated(CurrentMemoryContext, false);
+
 	check_stack_depth();
-	if (++*parts > MAX_PARTS)
-		ereport(ERROR,
-				(errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
-				 errmsg("type is too complex to use as a schema"),
-				 errdetail("It has more than %d fields in all, up to %s.", MAX_PARTS, shape->path),
-				 errhint("Extract smaller types in several calls.")));
+	CHECK_FOR_INTERRUPTS();
+	if (++extent->parts > MAX_PARTS)
+		refuse_extent(shape, psprintf("has more than %d fields", MAX_PARTS));
+	if (bytes > extent->bytes_before + MAX_MEGABYTES * MEBIBYTE)
+		refuse_extent(shape, psprintf("takes more than %d MB of memory", MAX_MEGABYTES));
 }
 
 static Shape *
-build_shape(Oid type, int32 typmod, const char *path, int *parts)
+build_shape(Oid type, int32 typmod, const char *path, Extent *extent)
 {
 	Shape *shape = palloc(sizeof(Shape));
 	Oid input;
 
 	*shape = (Shape){.typmod = typmod, .path = path, .nullable = true, .max_size = NO_MAX_SIZE};
 	shape->type = getBaseTypeAndTypmod(type, &shape->typmod);
-	count_part(shape, parts);
+	count_part(shape, extent);
 
 	if (get_typtype(shape->type) == TYPTYPE_COMPOSITE)
-		describe_row(shape, parts);
+		describe_row(shape, extent);
 	else if (type_is_enum(shape->type))
 		describe_enum(shape);
 	else if (is_array(shape->type))
-		describe_array(shape, parts);
+		describe_array(shape, extent);
 	else
 		describe_scalar(shape);
 	getTypeInputInfo(shape->type, &input, &shape->input_parameter);
@@ -281,8 +300,8 @@ Shape *
 shape_of_type(Oid type, int32 typmod)
 {
 	Oid element = get_element_type(type);
-	int parts = 0;
+	Extent extent = {.bytes_before = MemoryContextMemAllocated(CurrentMemoryContext, false)};
 
 	/* The path of an array's element adds its own brackets. */
-	return build_shape(type, typmod, format_type_be(is_array(type) ? element : type), &parts);
+	return build_shape(type, typmod, format_type_be(is_array(type) ? element : type), &extent);
 }

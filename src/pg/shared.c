@@ -45,6 +45,7 @@ initialize_shared(void)
 	{
 		pg_atomic_init_u32(&shared->backends[i].offer, 0);
 		pg_atomic_init_u32(&shared->backends[i].channel, 0);
+		pg_atomic_init_u64(&shared->backends[i].prompted_statement, 0);
 	}
 }
 

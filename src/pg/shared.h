@@ -33,11 +33,13 @@ typedef struct EngineStats
 	uint64 kv_held;
 } EngineStats;
 
-/* Both hold the handle of a backend's Channel, or 0. */
 typedef struct SharedBackend
 {
+	/* Both hold the handle of a backend's Channel, or 0. */
 	pg_atomic_uint32 offer;	  /* until the worker takes it */
 	pg_atomic_uint32 channel; /* while the backend is attached */
+
+	pg_atomic_uint64 prompted_statement; /* for its parallel workers; see call/discretion.c */
 } SharedBackend;
 
 typedef struct Shared

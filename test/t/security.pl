@@ -148,6 +148,11 @@ subtest "another role's work" => sub {
 		} '', "\xf4\x8f\xbf\xbf";
 		is($right, $wrong, "EXPLAIN ANALYZE does not tell a right guess from a wrong one: $guess");
 	}
+	sql($node, 'SET ROLE mallory; CREATE VIEW traps.inner AS TABLE infer_requests; CREATE VIEW traps.outer AS TABLE traps.inner');
+	like(error_of($node, "SET ROLE mallory; BEGIN; LOCK $_"), qr/permission denied to lock/, "cannot be held up by LOCK $_")
+	  for 'infer_requests', 'traps.outer IN SHARE MODE';
+	is(error_of($node, 'BEGIN; LOCK infer_requests; SET ROLE mallory; LOCK infer_requests IN ROW EXCLUSIVE MODE'),
+		'', 'except by a superuser, or harmlessly');
 	is( sql(
 			$node, q{
 			ANALYZE infer_request_log;
@@ -193,11 +198,21 @@ subtest 'the server log' => sub {
 	  [ "DO \$\$ BEGIN PERFORM infer_generate($long); END \$\$", qr/CONTEXT.*classified/s ],
 	  [ "SELECT 1 / (infer_count_tokens('classified') - 10)", qr/division by zero/ ],
 	  [ "SELECT infer_detokenize('{77, 88, 99}'), pg_terminate_backend(pg_backend_pid()), pg_sleep(1)", qr/terminating/ ];
+	like(
+		error_of(
+			$node, q{
+			CREATE TABLE many AS SELECT generate_series(1, 300000) AS n;
+			ANALYZE many;
+			SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
+			SET parallel_leader_participation = off;
+			SELECT 1 / (infer_count_tokens('classified' || n) * 0) FROM many WHERE n % 2 = 0}),
+		qr/division by zero/,
+		'and of an error in a parallel query');
 	sql($node, "SELECT infer_submit('classified', 'telling'), infer_submit($long)");
 	wait_for_jobs($node);
 
 	my $log = slurp_file($node->logfile, $offset);
-	like($log, qr/too long.*cannot render.*division by zero.*terminating/s, 'the log has the errors');
+	like($log, qr/too long.*cannot render.*division by zero.*terminating.*parallel worker/s, 'the log has the errors');
 	unlike($log, qr/classified|unheard|77, 88/, 'but no prompt and no token');
 
 	for my $query ("SELECT infer_count_tokens('a'); SELECT 'plain', 1 / 0",

@@ -8,10 +8,13 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 
 #include "pg/call/discretion.h"
+#include "pg/compat.h"
 #include "pg/settings.h"
+#include "pg/shared.h"
 
 static TimestampTz noted_statement;
 static emit_log_hook_type next_emit;
@@ -20,13 +23,27 @@ void
 discretion_note_prompt(void)
 {
 	noted_statement = GetCurrentStatementStartTimestamp();
+	if (shared != NULL)
+		pg_atomic_write_u64(&shared->backends[MY_PROC_NUMBER].prompted_statement, noted_statement);
+}
+
+/* A parallel worker logs its leader's statement, and has that statement's time. */
+static bool
+statement_has_prompt(void)
+{
+	const PGPROC *leader = IsParallelWorker() && MyProc != NULL ? MyProc->lockGroupLeader : NULL;
+	TimestampTz noted = noted_statement;
+
+	if (leader != NULL)
+		noted = (TimestampTz) pg_atomic_read_u64(
+			&shared->backends[leader - ProcGlobal->allProcs].prompted_statement);
+	return noted != 0 && noted == GetCurrentStatementStartTimestamp();
 }
 
 static void
 on_log(ErrorData *report)
 {
-	if (settings.hide_statements && noted_statement != 0 &&
-		noted_statement == GetCurrentStatementStartTimestamp())
+	if (settings.hide_statements && statement_has_prompt())
 		report->hide_stmt = report->hide_ctx = true;
 	if (next_emit != NULL)
 		next_emit(report);

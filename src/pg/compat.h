@@ -13,7 +13,15 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #define can_set_role(member, role) member_can_set_role(member, role)
+#define IndexUpdates TU_UpdateIndexes
+#define ALL_INDEXES TU_All
+#define insert_index_tuples(indexes, row, state, updates) \
+	ExecInsertIndexTuples(indexes, row, state, false, false, NULL, NIL, (updates) == TU_Summarizing)
 #else
+#define IndexUpdates bool
+#define ALL_INDEXES true
+#define insert_index_tuples(indexes, row, state, updates) \
+	ExecInsertIndexTuples(indexes, row, state, false, false, NULL, NIL)
 #define can_set_role(member, role) is_member_of_role(member, role)
 #endif
 

@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
@@ -13,6 +14,7 @@
 #include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
+#include "executor/executor.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
@@ -20,6 +22,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "pg/compat.h"
 #include "pg/own_table.h"
 
 #define MAX_COLUMNS 32
@@ -148,12 +151,13 @@ location_of(const OwnTable *table, void *row)
 }
 
 static void
-set_field(void *field, Form_pg_attribute column, Datum value)
+set_field(void *field, Form_pg_attribute column, Datum value, bool brief)
 {
 	if (column->atttypid == TEXTOID)
-		*(char **) field = TextDatumGetCString(value);
+		*(char **) field = text_to_cstring(brief ? DatumGetTextPSlice(value, 0, NAMEDATALEN)
+												 : (text *) DatumGetPointer(value));
 	else if (column->attlen == -1)
-		*(struct varlena **) field = PG_DETOAST_DATUM_COPY(value);
+		*(struct varlena **) field = brief ? NULL : PG_DETOAST_DATUM_COPY(value);
 	else
 		store_att_byval(field, value, column->attlen);
 }
@@ -171,8 +175,10 @@ get_field(const void *field, Form_pg_attribute column)
 }
 
 static void *
-row_from_tuple(const OwnTable *table, TupleDesc row_type, HeapTuple tuple)
+row_from_tuple(const OwnScan *scan, HeapTuple tuple)
 {
+	const OwnTable *table = scan->table;
+	TupleDesc row_type = RelationGetDescr(scan->relation);
 	char *row = palloc0(table->row_size);
 	Datum values[MAX_COLUMNS];
 	bool nulls[MAX_COLUMNS];
@@ -180,7 +186,8 @@ row_from_tuple(const OwnTable *table, TupleDesc row_type, HeapTuple tuple)
 	heap_deform_tuple(tuple, row_type, values, nulls);
 	for (int i = 0; i < table->count; i++)
 		if (!nulls[i])
-			set_field(row + table->columns[i].offset, TupleDescAttr(row_type, i), values[i]);
+			set_field(row + table->columns[i].offset, TupleDescAttr(row_type, i), values[i],
+					  scan->brief);
 	*location_of(table, row) = tuple->t_self;
 	return row;
 }
@@ -218,9 +225,7 @@ own_scan_next(OwnScan *scan)
 	HeapTuple tuple = systable_getnext(scan->scan);
 
 	MemoryContextSwitchTo(caller);
-	if (!HeapTupleIsValid(tuple))
-		return NULL;
-	return row_from_tuple(scan->table, RelationGetDescr(scan->relation), tuple);
+	return HeapTupleIsValid(tuple) ? row_from_tuple(scan, tuple) : NULL;
 }
 
 void
@@ -231,9 +236,8 @@ own_scan_end(OwnScan *scan)
 }
 
 List *
-own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+own_scan_rows(OwnScan scan)
 {
-	OwnScan scan = own_scan_begin(table, index, nkeys, keys);
 	List *rows = NIL;
 	void *row;
 
@@ -243,17 +247,36 @@ own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys
 	return rows;
 }
 
+List *
+own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+{
+	return own_scan_rows(own_scan_begin(table, index, nkeys, keys));
+}
+
+/* CatalogTupleInsert() would crash on an index with an expression, which a DBA may well add. */
 void
 own_table_store(const OwnTable *table, Relation relation, void *row)
 {
-	HeapTuple tuple = tuple_from_row(table, RelationGetDescr(relation), row);
+	EState *state = CreateExecutorState();
+	MemoryContext caller = MemoryContextSwitchTo(state->es_query_cxt);
+	TupleDesc row_type = RelationGetDescr(relation);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(row_type, &TTSOpsHeapTuple);
+	ResultRelInfo *indexes = CatalogOpenIndexes(relation);
 	ItemPointer location = location_of(table, row);
+	IndexUpdates updates = ALL_INDEXES;
 
+	ExecStoreHeapTuple(tuple_from_row(table, row_type, row), slot, false);
 	if (ItemPointerIsValid(location))
-		CatalogTupleUpdate(relation, location, tuple);
+		simple_table_tuple_update(relation, location, slot, InvalidSnapshot, &updates);
 	else
-		CatalogTupleInsert(relation, tuple);
-	*location = tuple->t_self;
+		simple_table_tuple_insert(relation, slot);
+	if (updates)
+		(void) insert_index_tuples(indexes, slot, state, updates);
+	*location = slot->tts_tid;
+	CatalogCloseIndexes(indexes);
+	ExecDropSingleTupleTableSlot(slot);
+	MemoryContextSwitchTo(caller);
+	FreeExecutorState(state);
 }
 
 void

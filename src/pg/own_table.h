@@ -4,7 +4,7 @@
  *
  * No SQL is involved, so search_path, table privileges, triggers and constraints play no part: the
  * functions that lead here decide who may do what.  Scans see the latest committed rows, as
- * PostgreSQL reads its own catalogs.  Indexes must be plain: no expressions and no predicate.
+ * PostgreSQL reads its own catalogs.
  */
 #ifndef INFER_PG_OWN_TABLE_H
 #define INFER_PG_OWN_TABLE_H
@@ -53,6 +53,7 @@ typedef struct OwnScan
 	const OwnTable *table;
 	Relation relation;
 	SysScanDesc scan;
+	bool brief; /* texts are cut to the length of a name, and other varlenas left out */
 } OwnScan;
 
 /* These two return InvalidOid in a database without the extension. */
@@ -76,6 +77,8 @@ extern OwnScan own_scan_begin(const OwnTable *table, const char *index, int nkey
 /* Returns a new struct, or NULL. */
 extern void *own_scan_next(OwnScan *scan);
 extern void own_scan_end(OwnScan *scan);
+/* Reads the rest, and ends the scan. */
+extern List *own_scan_rows(OwnScan scan);
 /* A whole scan. */
 extern List *own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys);
 

@@ -129,8 +129,8 @@ static void
 define_job_settings(void)
 {
 	DefineCustomIntVariable("infer.max_job_runners", "Sets the most processes that run jobs.",
-							"Each serves one role in one database, and they take turns.",
-							&settings.max_job_runners, 3, 1, MAX_RUNNERS, PGC_SIGHUP, 0, NULL, NULL,
+							"Each serves one role in one database. 0 halts jobs and requests.",
+							&settings.max_job_runners, 3, 0, MAX_RUNNERS, PGC_SIGHUP, 0, NULL, NULL,
 							NULL);
 	DefineCustomIntVariable("infer.job_timeout",
 							"Sets the time that a job's SQL may take for a row.",

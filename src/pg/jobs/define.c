@@ -33,7 +33,7 @@
 #include "pg/options.h"
 
 #define FIRST_BACKFILL_S 0.1
-/* Every role's runner reads all the jobs, and a table's writers read its own. */
+/* A table's writers read its jobs. */
 #define MAX_EXPRESSION_BYTES (4 << 20)
 
 static bool

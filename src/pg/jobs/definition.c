@@ -59,7 +59,10 @@ typedef enum JobLock
 List *
 jobdef_all(void)
 {
-	return own_table_rows(&catalog, BY_ID, 0, NULL);
+	OwnScan scan = own_scan_begin(&catalog, BY_ID, 0, NULL);
+
+	scan.brief = true;
+	return own_scan_rows(scan);
 }
 
 JobDef *
@@ -91,7 +94,7 @@ jobdef_by_name(const char *name)
 		JobDef *job = lfirst(cell);
 
 		if (strcmp(job->name, name) == 0 && !is_orphan(job))
-			return job;
+			return jobdef_by_id(job->id);
 	}
 	return NULL;
 }

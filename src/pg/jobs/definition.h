@@ -47,6 +47,7 @@ typedef struct JobDef
 	ItemPointerData location;
 } JobDef;
 
+/* Other roles' texts may be huge, so these are cut short: see OwnScan.  They must not be saved. */
 extern List *jobdef_all(void);
 /* These two return NULL if there is none. */
 extern JobDef *jobdef_by_id(int32 id);

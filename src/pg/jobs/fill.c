@@ -94,7 +94,21 @@ make_plan(Filler *filler, const JobTable *table, const char *sql)
 	SPI_finish();
 }
 
-/* The text changes with the job, and with the names of its table, key and targets. */
+/* The text changes with the job and with names, but need not when the key's type does. */
+static bool
+plan_is_current(const Filler *filler, const JobTable *table, const char *sql)
+{
+	const Oid *types = query_update_row_types(table);
+	int count = list_length(table->key) + 1;
+
+	if (filler->plan == NULL || strcmp(sql, filler->sql) != 0)
+		return false;
+	for (int i = 0; i < count; i++)
+		if (SPI_getargtypeid(filler->plan, i) != types[i])
+			return false;
+	return true;
+}
+
 static void
 prepare(void *arg)
 {
@@ -106,7 +120,7 @@ prepare(void *arg)
 
 	triggers_require(table);
 	sql = query_update_row(table);
-	current = filler->plan != NULL && strcmp(sql, filler->sql) == 0;
+	current = plan_is_current(filler, table, sql);
 	if (!current || clock_seconds() - filler->checked_at > CHECK_INTERVAL_S)
 	{
 		verify(table);

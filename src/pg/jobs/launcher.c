@@ -138,7 +138,7 @@ supervise(Assignment *assignment, TimestampTz now)
 		pfree(assignment->runner);
 		assignment->runner = NULL;
 	}
-	else if (is_being_cleared(assignment->beat.database))
+	else if (settings.max_job_runners == 0 || is_being_cleared(assignment->beat.database))
 	{
 		TerminateBackgroundWorker(assignment->runner);
 		assignment->due = Min(assignment->due, now);
@@ -166,7 +166,7 @@ has_place(const Assignment *assignment)
 
 		taken += other->runner != NULL && is_survey(other) == is_survey(assignment);
 	}
-	return taken < (is_survey(assignment) ? 1 : settings.max_job_runners);
+	return taken < settings.max_job_runners && (taken == 0 || !is_survey(assignment));
 }
 
 /* Asks the runner that has had the longest turn to make way, unless one is doing so. */

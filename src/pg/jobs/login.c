@@ -12,7 +12,9 @@
 #include "catalog/pg_db_role_setting.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "port/atomics.h"
 #include "postmaster/bgworker.h"
+#include "utils/backend_status.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 
@@ -68,6 +70,17 @@ apply_stored_settings(Oid role)
 	table_close(stored, AccessShareLock);
 }
 
+/* In pg_stat_activity, which took the role at connection. */
+static void
+report_role(Oid role)
+{
+	volatile PgBackendStatus *entry = MyBEEntry;
+
+	PGSTAT_BEGIN_WRITE_ACTIVITY(entry);
+	entry->st_userid = role;
+	PGSTAT_END_WRITE_ACTIVITY(entry);
+}
+
 void
 login_as(Oid role)
 {
@@ -77,4 +90,5 @@ login_as(Oid role)
 	apply_stored_settings(role);
 	if (GetSessionUserId() != role || GetUserId() != role)
 		elog(FATAL, "could not become role %u", role);
+	report_role(role);
 }

@@ -128,11 +128,14 @@ static OwnScan
 scan_pending(Oid owner, bool after)
 {
 	ScanKeyData keys[2];
+	OwnScan scan;
 
 	ScanKeyInit(&keys[0], PENDING_COLUMN, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
 	ScanKeyInit(&keys[1], OWNER_COLUMN, after ? BTGreaterStrategyNumber : BTEqualStrategyNumber,
 				after ? F_OIDGT : F_OIDEQ, ObjectIdGetDatum(owner));
-	return own_scan_begin(&request_log, "infer_request_log_due", lengthof(keys), keys);
+	scan = own_scan_begin(&request_log, "infer_request_log_due", lengthof(keys), keys);
+	scan.brief = true;
+	return scan;
 }
 
 static int
@@ -227,8 +230,12 @@ fail_requests_of(Oid owner)
 	OwnScan scan = scan_pending(owner, false);
 	Request *request;
 
+	scan.brief = false;
 	while ((request = own_scan_next(&scan)) != NULL)
+	{
 		finish(request, "the role that submitted it was dropped");
+		pfree(request->arguments);
+	}
 	own_scan_end(&scan);
 }
 

@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "pg/background.h"
+#include "pg/call/discretion.h"
 #include "pg/compat.h"
 #include "pg/jobs/board.h"
 #include "pg/jobs/fill.h"
@@ -27,6 +28,7 @@
 #include "pg/jobs/watch.h"
 #include "pg/jobs/yield.h"
 #include "pg/own_table.h"
+#include "pg/settings.h"
 
 #define RING_GAP_MS 20	 /* gathers a busy table's commits into fewer transactions */
 #define POLL_MS 100		 /* while requests are out: nothing signals that the worker is back */
@@ -49,6 +51,7 @@ static Beat beat;
 static List *duties;
 static bool dismissed;
 static bool winding_down; /* takes no new tasks, and so no longer knows whether there are any */
+static int64 overtime_ms; /* spent in steps since then */
 static TimestampTz last_step;
 static TimestampTz restart_at; /* 0: soon; DT_NOEND: there is no need */
 
@@ -72,6 +75,7 @@ begin_transaction(void)
 {
 	yield_reset();
 	SetCurrentStatementStartTimestamp();
+	discretion_note_prompt(); /* a job's expression may be one */
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
 	if (!OidIsValid(own_relation(JOB_CATALOG)) ||
@@ -195,11 +199,24 @@ due_at(Duty *duty)
 	return Min(duty->due, ready);
 }
 
-/* A runner that must make way does not wait for locks. */
+/*
+ * A runner that must make way finishes what the model has begun, but waits neither for locks nor
+ * for much slow SQL.  One task stays, or a slow job that has rivals would never get anywhere.
+ */
+static void
+wind_down(Duty *duty)
+{
+	Window *window = &duty->filler.window;
+
+	overtime_ms += TimestampDifferenceMilliseconds(last_step, GetCurrentTimestamp());
+	window_shed(window, overtime_ms < settings.job_timeout_ms ? window->count : 1);
+	if (duty->retry_ms == LAST_RETRY_MS || window->count == window->set_back)
+		window_clear(window);
+}
+
 static void
 serve(Duty *duty)
 {
-	Window *window = &duty->filler.window;
 	int last_retry_ms = duty->retry_ms;
 
 	last_step = GetCurrentTimestamp();
@@ -207,8 +224,8 @@ serve(Duty *duty)
 	pgstat_report_activity(STATE_RUNNING, NULL);
 	if (!transact(step, duty) || duty->retry_ms > 0)
 		postpone(duty, last_retry_ms);
-	if (winding_down && (duty->retry_ms == LAST_RETRY_MS || window->count == window->set_back))
-		window_clear(window);
+	if (winding_down)
+		wind_down(duty);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	pgstat_report_stat(false);
 }
@@ -299,6 +316,13 @@ become_owner(void *unused)
 static void
 on_runner_exit(int code, Datum unused)
 {
+	if (yield_stuck_job() != NULL)
+	{
+		ereport(LOG, (errmsg("infer job \"%s\" has ended its runner by ignoring a cancel",
+							 yield_stuck_job()),
+					  errhint("Mend the code that catches query_canceled, or pause the job.")));
+		restart_at = after_ms(RESTART_AFTER_ERROR_MS);
+	}
 	board_leave(restart_at != 0 ? restart_at : after_ms(RESTART_MS));
 }
 

@@ -47,7 +47,7 @@ extern void triggers_drop(const JobDef *job);
 extern bool triggers_read(JobTable *table);
 /* The same, but raises an error. */
 extern void triggers_require(JobTable *table);
-/* The columns whose change queues a row.  Both row triggers must be there. */
+/* The columns whose change queues a row. */
 extern Bitmapset *triggers_watched(const JobTable *table);
 
 #endif

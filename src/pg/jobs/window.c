@@ -27,6 +27,11 @@
 #define MAX_LOST_ENGINES 10
 #define MAX_WASTED_ROUNDS 3
 
+/* No task begins while those of all this runner's windows hold more in requests and answers. */
+#define MAX_HELD_BYTES (64 << 20)
+
+static size_t held_bytes;
+
 static Task *
 task_at(dlist_node *node)
 {
@@ -64,8 +69,16 @@ set_not_before(Window *window, Task *task, TimestampTz time)
 }
 
 static void
+set_bytes(Task *task, size_t bytes)
+{
+	held_bytes += bytes - task->bytes;
+	task->bytes = bytes;
+}
+
+static void
 remove_task(Window *window, Task *task)
 {
+	set_bytes(task, 0);
 	set_not_before(window, task, 0);
 	window->count--;
 	dlist_delete(&task->node);
@@ -77,6 +90,28 @@ window_clear(Window *window)
 {
 	while (!dlist_is_empty(&window->tasks))
 		remove_task(window, task_at(dlist_head_node(&window->tasks)));
+}
+
+static bool
+has_begun(const Task *task)
+{
+	return task->replay.answers != NIL;
+}
+
+void
+window_shed(Window *window, int most)
+{
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify (iter, &window->tasks)
+		if (!has_begun(task_at(iter.cur)) || most-- <= 0)
+			remove_task(window, task_at(iter.cur));
+}
+
+static bool
+can_go_on(const Task *task)
+{
+	return has_begun(task) ? replay_is_ready(&task->replay) : held_bytes <= MAX_HELD_BYTES;
 }
 
 /* 0 for a task that was not set back. */
@@ -93,7 +128,7 @@ window_ready_at(Window *window)
 	dlist_iter iter;
 
 	dlist_foreach (iter, &window->tasks)
-		if (replay_is_ready(&task_at(iter.cur)->replay))
+		if (can_go_on(task_at(iter.cur)))
 			soonest = Min(soonest, task_due_at(window, task_at(iter.cur)));
 	return soonest;
 }
@@ -183,7 +218,7 @@ due_task(Window *window)
 		Task *task = task_at(iter.cur);
 
 		if (task_due_at(window, task) <= now && (found == NULL || goes_before(task, found)) &&
-			replay_is_ready(&task->replay))
+			can_go_on(task))
 			found = task;
 	}
 	return found;
@@ -211,7 +246,10 @@ window_serve(Window *window, const TaskSource *source, void *arg)
 		if (task->setbacks > 0 && ended > 0)
 			break;
 		verdict = source->serve(window, task, arg);
-		if (verdict != VERDICT_LATER)
+		if (verdict == VERDICT_LATER)
+			set_bytes(task,
+					  has_begun(task) ? MemoryContextMemAllocated(task->replay.context, true) : 0);
+		else
 		{
 			remove_task(window, task);
 			ended++;

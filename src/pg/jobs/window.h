@@ -23,6 +23,7 @@ typedef struct Task
 	TimestampTz not_before; /* 0 unless it was set back */
 	int setbacks;
 	int lost_engines;
+	size_t bytes;
 } Task;
 
 typedef enum Verdict
@@ -60,6 +61,8 @@ extern bool window_has_room(const Window *window);
 /* Does nothing if the task is there already. */
 extern void window_add(Window *window, int64 id);
 extern void window_clear(Window *window);
+/* Keeps only tasks that have asked a model something, and only so many of the oldest. */
+extern void window_shed(Window *window, int most);
 /* When some task can be attempted; DT_NOEND while they all wait for answers. */
 extern TimestampTz window_ready_at(Window *window);
 

@@ -6,16 +6,19 @@
 
 #include "miscadmin.h"
 #include "storage/proc.h"
+#include "utils/builtins.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
 #include "pg/jobs/yield.h"
 
 #define TICK_MS 200
+#define PATIENCE_TICKS 25 /* with code that catches a cancel and goes on */
 
 /* It changes only while the timer is off. */
 typedef struct Holdings
 {
+	NameData name;
 	LOCKTAG job;
 	LOCKTAG table;
 	bool rows;
@@ -24,6 +27,7 @@ typedef struct Holdings
 static Holdings held;
 static TimeoutId timer = MAX_TIMEOUTS;
 static volatile sig_atomic_t fired;
+static volatile sig_atomic_t ticks_ignored;
 
 void
 yield_reset(void)
@@ -34,6 +38,7 @@ yield_reset(void)
 void
 yield_note_job(const JobDef *job)
 {
+	namestrcpy(&held.name, job->name);
 	held.job = jobdef_lock_tag(job->id);
 	SET_LOCKTAG_RELATION(held.table, MyDatabaseId, job->relation);
 }
@@ -62,7 +67,10 @@ static void
 on_tick(void)
 {
 	bool in_the_way = held.rows;
+	bool cancelled = fired || !get_timeout_active(STATEMENT_TIMEOUT);
 
+	if (cancelled && !QueryCancelPending && ++ticks_ignored > PATIENCE_TICKS)
+		ProcDiePending = InterruptPending = true;
 	for (uint32 i = 0; i < ProcGlobal->allProcCount && !in_the_way; i++)
 		in_the_way = waits_for_us(&ProcGlobal->allProcs[i]);
 	if (in_the_way)
@@ -75,6 +83,7 @@ yield_arm(void)
 	if (timer == MAX_TIMEOUTS)
 		timer = RegisterTimeout(USER_TIMEOUT, on_tick);
 	fired = false;
+	ticks_ignored = 0;
 	enable_timeout_every(timer, TimestampTzPlusMilliseconds(GetCurrentTimestamp(), TICK_MS),
 						 TICK_MS);
 }
@@ -86,4 +95,10 @@ yield_disarm(void)
 	if (fired)
 		QueryCancelPending = false;
 	return fired;
+}
+
+const char *
+yield_stuck_job(void)
+{
+	return ticks_ignored > PATIENCE_TICKS ? NameStr(held.name) : NULL;
 }

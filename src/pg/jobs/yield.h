@@ -19,4 +19,7 @@ extern void yield_note_write(void);
 extern void yield_arm(void);
 extern bool yield_disarm(void);
 
+/* Code that goes on for seconds after a cancel or a timeout ends the runner.  NULL if none has. */
+extern const char *yield_stuck_job(void);
+
 #endif

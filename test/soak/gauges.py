@@ -15,6 +15,8 @@ KB = 1024
 PATIENCE_SECONDS = 30
 # A channel is smaller than this, and PostgreSQL's own segments that come and go are larger.
 CHANNEL_BYTES = 128 * KB
+# Up to three more lanes than at the start, each with a tokenizer and its caches.
+ENGINE_SLACK_KB = 32 * KB
 TOUCH_BOTH = "SELECT infer_count_tokens('a', 'small'), infer_count_tokens('a', 'embedder')"
 
 
@@ -33,6 +35,16 @@ def settle(condition: Callable[[], bool]) -> None:
 def private_kb(process: psutil.Process) -> int:
     memory = process.memory_info()
     return (memory.rss - memory.shared) // KB
+
+
+def engine_memory(server: Server) -> dict[int, int]:
+    """Private kB by PID.  It asks the server nothing, so it cannot hang."""
+    memory = {}
+    for process in server.postmaster.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.name() == "infer-engine":
+                memory[process.pid] = private_kb(process)
+    return memory
 
 
 def descriptors(pid: int) -> int:
@@ -69,7 +81,7 @@ def read_engines(server: Server) -> dict[str, Gauge]:
     for name, pid, pages, held in server.admin.run(query):
         gauges[f"{name}: KV pages"] = Gauge(pages)
         gauges[f"{name}: KV kB"] = Gauge(held // KB)
-        gauges[f"{name}: private kB"] = Gauge(private_kb(psutil.Process(pid)), 96 * 1024)
+        gauges[f"{name}: private kB"] = Gauge(private_kb(psutil.Process(pid)), ENGINE_SLACK_KB)
         gauges[f"{name}: descriptors"] = Gauge(descriptors(pid))
     return gauges
 

@@ -52,6 +52,7 @@ class Server:
         self.admin = admin
         self.disk = disk
         self._folder = Path(admin.value("SHOW data_directory")).parent
+        self.postmaster = psutil.Process(psutil.Process(admin.pid).ppid())
         owner = self._folder.stat()
         for folder in disk / "models", disk / "temporary":
             folder.mkdir()

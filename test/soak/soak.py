@@ -15,7 +15,7 @@ from pathlib import Path
 import verdict
 from chores import Chores
 from cluster import Cluster
-from gauges import Gauge, read_gauges, settle
+from gauges import Gauge, engine_memory, read_gauges, settle
 from known import TEXTS, Known
 from server import Server, settings_for
 from session import Record, Session
@@ -24,6 +24,7 @@ from strikes import Strikes
 HANG_SECONDS = 240
 PROGRESS_SECONDS = 60
 THINK_SECONDS = 0.5
+WARM_UP_SHARE = 0.05
 SECONDS_PER_TEXT = 20  # a short run learns fewer answers
 SHOWN_PROBLEMS = 10
 PUBLIC_FUNCTIONS = """
@@ -70,6 +71,11 @@ class Soak:
         attempts = [session.current for session in (*self.sessions, *self.strikers, self.admin)]
         return [a.name for a in attempts if a and time.time() - a.started > HANG_SECONDS]
 
+    def show_progress(self, seconds: float) -> None:
+        answers, wrong = self.record.counts["answers compared"], len(self.record.wrong)
+        memory = ", ".join(f"{pid} has {kb} kB" for pid, kb in engine_memory(self.server).items())
+        print(f"{seconds:.0f} s: {answers} answers, {wrong} wrong; engine {memory}")
+
     def run_threads(self, works: Sequence[Callable[[], None]]) -> bool:
         """Returns false if one has hung or crashed."""
         threads = [threading.Thread(target=self.guard, args=[w], daemon=True) for w in works]
@@ -80,8 +86,7 @@ class Soak:
             time.sleep(0.2)
             if time.time() - shown > PROGRESS_SECONDS:
                 shown = time.time()
-                answers = self.record.counts["answers compared"]
-                print(f"{shown - start:.0f} s: {answers} answers, {len(self.record.wrong)} wrong")
+                self.show_progress(shown - start)
         return not (self.hung() or self.crashes)
 
     def rehearse(self) -> bool:
@@ -94,21 +99,32 @@ class Soak:
 
         return self.run_threads([partial(work, number) for number in range(len(self.sessions))])
 
-    def storm(self) -> bool:
-        start = time.time()
+    def crowd(self, seconds: float) -> list[Callable[[], None]]:
+        end = time.time() + seconds
 
         def work(session: Session) -> None:
-            while time.time() < start + self.seconds:
+            while time.time() < end:
                 self.chores.do_any(session)
                 time.sleep(session.random.uniform(0, THINK_SECONDS))
 
-        strikers = zip(self.strikes.faults, self.strikers, strict=True)
+        return [partial(work, session) for session in self.sessions]
+
+    def warm_up(self) -> bool:
+        """An engine touches its buffers, and starts its spare lanes, only under load."""
+        return self.run_threads(self.crowd(self.seconds * WARM_UP_SHARE)) and self.finish()
+
+    def finish(self) -> bool:
         return self.run_threads(
-            [partial(work, session) for session in self.sessions]
-            + [partial(self.strikes.inflict, *pair, start, self.seconds) for pair in strikers]
-        ) and self.run_threads(
             [partial(self.admin.attempt, "finish", self.chores.finish_abandoned)]
         )
+
+    def storm(self) -> bool:
+        start = time.time()
+        strikers = zip(self.strikes.faults, self.strikers, strict=True)
+        return self.run_threads(
+            self.crowd(self.seconds)
+            + [partial(self.strikes.inflict, *pair, start, self.seconds) for pair in strikers]
+        ) and self.finish()
 
     def gauges(self) -> dict[str, Gauge]:
         return read_gauges(self.server, self.sessions + self.strikers, self.lasting)
@@ -155,7 +171,7 @@ class Soak:
         self.check("the log has no other complaint", verdict.complaints(log))
 
     def run(self) -> None:
-        if self.rehearse():
+        if self.rehearse() and self.warm_up():
             before = self.gauges()
             print(f"the faults begin, for {self.seconds} s")
             if self.storm():

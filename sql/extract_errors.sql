@@ -87,3 +87,13 @@ SELECT infer_extract(NULL, NULL::person), infer_json(NULL, '{}'),
        (SELECT count(*) FROM infer_extract_all(NULL, NULL::person));
 SELECT coalesce(sum(steps), 0) = :steps AS no_steps FROM infer_stats;
 ROLLBACK;
+
+-- A query that was parsed before its type changed must not read the new columns as the old.
+CREATE TYPE changing AS (a text);
+SET plan_cache_mode = force_custom_plan;
+PREPARE stale(text) AS
+SELECT length(a) FROM infer_extract_all($1, NULL::changing, max_tokens => 20, options => '{"on_length": "close"}');
+ALTER TYPE changing ALTER ATTRIBUTE a TYPE int;
+EXECUTE stale('The numbers are a=1234 and a=77.');
+DROP TYPE changing;
+SELECT * FROM infer_extract_all('x', NULL::record) AS t (a text, b int);

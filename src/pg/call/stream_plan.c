@@ -19,6 +19,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 
 #include "pg/call/stream_plan.h"
@@ -35,7 +36,7 @@ uninlinable_stream(const RangeTblEntry *item)
 	if (item->rtekind != RTE_FUNCTION || item->funcordinality || list_length(item->functions) != 1)
 		return NULL;
 	call = (FuncExpr *) linitial_node(RangeTblFunction, item->functions)->funcexpr;
-	if (!IsA(call, FuncExpr))
+	if (!IsA(call, FuncExpr) || call->funcresulttype == RECORDOID)
 		return NULL;
 	if (is_own_function_named(call->funcid, "infer_extract_all"))
 		return call;
@@ -115,6 +116,32 @@ select_fields(FuncExpr *call)
 	return query;
 }
 
+/*
+ * A cached query is not parsed again after ALTER TYPE.  A function scan checks its columns as it
+ * starts, and a subquery does not, so a query that is out of date keeps the scan.
+ */
+static bool
+expects_columns_of(FuncExpr *call, Query *query, int item_number)
+{
+	const RangeTblEntry *item = rt_fetch(item_number, query->rtable);
+	TupleDesc row_type = get_expr_result_tupdesc((Node *) call, true);
+	ListCell *cell;
+
+	if (row_type == NULL)
+		return true;
+	if (row_type->natts != list_length(item->eref->colnames))
+		return false;
+	foreach (cell, pull_vars_of_level((Node *) query, 0))
+	{
+		const Var *used = lfirst_node(Var, cell);
+
+		if (used->varno == item_number && used->varattno > 0 &&
+			used->vartype != TupleDescAttr(row_type, used->varattno - 1)->atttypid)
+			return false;
+	}
+	return true;
+}
+
 /* Rows of a subquery in an expression never reach the client, so those are not searched. */
 static void
 rewrite_streams(Query *query)
@@ -131,7 +158,7 @@ rewrite_streams(Query *query)
 
 		if (item->rtekind == RTE_SUBQUERY && item->subquery != NULL)
 			rewrite_streams(item->subquery);
-		else if (call != NULL)
+		else if (call != NULL && expects_columns_of(call, query, foreach_current_index(cell) + 1))
 		{
 			item->rtekind = RTE_SUBQUERY;
 			item->subquery = select_fields(call);

@@ -113,6 +113,29 @@ is( attempt(
 		SELECT length(infer_schema(NULL::listed)::text)}),
 	'',
 	'two long lists of a domain are merged');
+refused('the text of a type', "SELECT infer_extract('a', NULL::many9)", 54001, 'too long');
+is( attempt(
+		q{SELECT format('CREATE DOMAIN vast AS numeric CHECK (VALUE = ANY (%L))', '{' || repeat('1e131071,', 5000) || '0}') \gexec
+		SELECT length(infer_schema(NULL::vast)::text)}),
+	'',
+	'and vast numbers are left to the domain');
+
+# Generated SQL, which read-ahead searches for calls whether it has any or not.
+sub series { return join $_[0], map { sprintf $_[1], $_, $_ - 1 } 1 .. $_[2]; }
+
+attempt(q{CREATE TABLE one AS SELECT 1 AS x, text 'a' AS t;
+	CREATE FUNCTION plain(t text) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END'});
+for my $function (qw(plain infer_count_tokens))
+{
+	my $chain = series(', ', 'c%d AS MATERIALIZED (SELECT a.x FROM c%2$d AS a, c%2$d AS b LIMIT 1)', 40);
+	my %queries = (
+		'a long CASE' => 'SELECT CASE x ' . series(' ', "WHEN %d THEN $function(t || %d)", 5000) . ' END FROM one',
+		'a long OR' => 'SELECT FROM one WHERE ' . series(' OR ', "(x = %d AND $function(t) > %d)", 5000),
+		'CTEs above a call' => "WITH c0 AS MATERIALIZED (SELECT $function(t) AS x FROM one), $chain TABLE c40",
+		'CTEs below one' => "WITH c0 AS MATERIALIZED (TABLE one), $chain SELECT $function(x::text) FROM c40");
+
+	is(attempt("SET jit = off; $queries{$_}"), '', "$_ with $function") for sort keys %queries;
+}
 
 limit('labels', "SELECT infer_classify('a', " . list_of('n::text') . ", model => 'long')", 2000, 2001, 54001, 'too many labels');
 limit('a label', "SELECT infer_classify('a', ARRAY['b', repeat('x', N)], model => 'long')", 500, 501, 54001, 'too long');

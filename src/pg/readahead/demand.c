@@ -18,6 +18,17 @@
 #include "pg/readahead/node.h"
 #include "pg/readahead/plans.h"
 
+/* Each scan of a CTE is a path of its own, so a chain of them doubles the readers at each link. */
+#define MAX_READERS 1000
+
+typedef struct Search
+{
+	Demand *demand;
+	int *room; /* for readers, in the whole tree */
+} Search;
+
+static Demand *create_within(PlanState *node, int *room);
+
 static bool
 is_same(PlanState *node, PlanState *wanted)
 {
@@ -44,8 +55,9 @@ reads_from(PlanState *node, PlanState *input)
 }
 
 static bool
-find_readers(PlanState *node, Demand *demand)
+find_readers(PlanState *node, Search *search)
 {
+	Demand *demand = search->demand;
 	const SubPlan *subplan = find_subplan(node->initPlan, demand->node);
 
 	if (subplan == NULL)
@@ -54,20 +66,28 @@ find_readers(PlanState *node, Demand *demand)
 		demand->subplan = subplan;
 	/* A node can both own a CTE and scan it. */
 	if ((subplan == NULL || IsA(node, CteScanState)) && reads_from(node, demand->node))
-		demand->readers = lappend(demand->readers, demand_create(node));
-	return planstate_tree_walker(node, find_readers, demand);
+		demand->readers = lappend(demand->readers, create_within(node, search->room));
+	return planstate_tree_walker(node, find_readers, search);
+}
+
+static Demand *
+create_within(PlanState *node, int *room)
+{
+	const RunningQuery *running = statement_running_query(node->state);
+	Demand *demand = palloc0(sizeof(Demand));
+
+	CHECK_FOR_INTERRUPTS();
+	demand->node = node;
+	demand->is_cut_off = --*room < 0;
+	if (running != NULL && !demand->is_cut_off)
+		find_readers(running->query->planstate, &(Search){demand, room});
+	return demand;
 }
 
 Demand *
 demand_create(PlanState *node)
 {
-	const RunningQuery *running = statement_running_query(node->state);
-	Demand *demand = palloc0(sizeof(Demand));
-
-	demand->node = node;
-	if (running != NULL)
-		find_readers(running->query->planstate, demand);
-	return demand;
+	return create_within(node, &(int){MAX_READERS});
 }
 
 static int64
@@ -214,6 +234,8 @@ demand_sure_rows(const Demand *demand)
 	ListCell *cell;
 
 	check_stack_depth();
+	if (demand->is_cut_off)
+		return 1;
 	if (subplan != NULL && subplan->subLinkType != CTE_SUBLINK)
 		return subplan->useHashTable || subplan->subLinkType == ARRAY_SUBLINK ? ALL_ROWS : 1;
 	if (demand->readers == NIL)

@@ -14,6 +14,7 @@ typedef struct Demand
 	PlanState *node;
 	List *readers;			/* of Demand: its parent, or each scan of the CTE that it computes */
 	const SubPlan *subplan; /* if it is the top of one */
+	bool is_cut_off;		/* the tree grew too large, and nothing is known of its readers */
 } Demand;
 
 /* Finds who reads the node's rows.  Its query must be running. */

@@ -41,7 +41,8 @@ typedef struct Effects
 	const PlannedStmt *statement;
 	EState *estate; /* NULL during planning */
 	int kinds;
-	List *relations; /* the OIDs of the tables written and the sequences used */
+	List *relations;		  /* the OIDs of the tables written and the sequences used */
+	Bitmapset *subqueries[2]; /* already added, by "under_way": a CTE has many scans */
 } Effects;
 
 static void add_plan(Effects *effects, const Plan *plan, bool under_way);
@@ -126,6 +127,11 @@ sequence_of(const Node *node)
 static void
 add_subquery(Effects *effects, int plan_id, bool under_way)
 {
+	Bitmapset **added = &effects->subqueries[under_way];
+
+	if (bms_is_member(plan_id, *added))
+		return;
+	*added = bms_add_member(*added, plan_id);
 	add_plan(effects, list_nth(effects->statement->subplans, plan_id - 1), under_way);
 }
 
@@ -216,6 +222,7 @@ add_plan(Effects *effects, const Plan *plan, bool under_way)
 	ListCell *cell;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	add_node(effects, plan);
 	if (IsA(plan, FunctionScan) && !under_way)
 		add_expression((Node *) ((const FunctionScan *) plan)->functions, effects);
@@ -240,6 +247,8 @@ add_readers(Effects *effects, const Demand *demand)
 	if (running != NULL && running->query->planstate == demand->node &&
 		running->query->dest->mydest == DestIntoRel)
 		effects->kinds |= WRITES;
+	if (demand->is_cut_off)
+		effects->kinds |= CHANGES_SETTING; /* which meets everything */
 	foreach (reader_cell, demand->readers)
 	{
 		const Demand *reader = lfirst(reader_cell);

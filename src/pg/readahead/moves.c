@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -166,8 +167,11 @@ step_of(const Plan *plan, int step)
 static bool
 has_site(const Rewrite *rewrite, Node *step)
 {
-	Split split = {unguarded_subplans(rewrite->statement, step)};
+	Split split = {0};
 
+	if (!may_have_site(step))
+		return false;
+	split.subplans = unguarded_subplans(rewrite->statement, step);
 	return sites_find(rewrite->statement, NIL, split_expr(step, &split)) != NIL;
 }
 
@@ -204,6 +208,7 @@ lift(Rewrite *rewrite, Plan *plan, bool may_stop_early)
 
 	if (first < 0)
 		return plan;
+	check_stack_depth();
 	split.subplans = unguarded_subplans(rewrite->statement, step_of(plan, first));
 	targets = (List *) split_expr((Node *) plan->targetlist, &split);
 	quals = (List *) split_expr((Node *) list_copy_tail(plan->qual, first), &split);

@@ -11,11 +11,16 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 
 #include "pg/call/functions.h"
 #include "pg/readahead/effects.h"
 #include "pg/readahead/expressions.h"
 #include "pg/readahead/sites.h"
+
+/* Each site has a copy of its guards, and generated SQL can have thousands of either. */
+#define MAX_GUARDS 100
+#define MAX_CALLS 256
 
 typedef struct Search
 {
@@ -28,6 +33,12 @@ typedef struct Search
 } Search;
 
 static bool find_sites(Node *node, Search *search);
+
+bool
+may_have_site(const void *expr)
+{
+	return has_model_call(expr) || contain_subplans((Node *) expr);
+}
 
 typedef struct Substitution
 {
@@ -89,7 +100,8 @@ site_number(Search *search, FuncExpr *call)
 static void
 add_site(Search *search, FuncExpr *call)
 {
-	if (!is_repeatable(call) || !is_repeatable(search->guards))
+	if (list_length(search->guards) > MAX_GUARDS || list_length(search->seen) == MAX_CALLS ||
+		!is_repeatable(call) || !is_repeatable(search->guards))
 		return;
 	search->seen_sites = lappend_int(search->seen_sites, site_number(search, call));
 	search->seen = lappend(search->seen, call);
@@ -99,7 +111,8 @@ add_site(Search *search, FuncExpr *call)
 static void
 add_guard(Search *search, Expr *condition)
 {
-	search->guards = lappend(list_copy(search->guards), condition);
+	if (list_length(search->guards) <= MAX_GUARDS)
+		search->guards = lappend(list_copy(search->guards), condition);
 }
 
 static Expr *
@@ -148,13 +161,17 @@ find_under_guard(Expr *expr, Expr *condition, Search *search)
 static void
 find_in_simple_case(CaseExpr *expr, Search *search)
 {
-	ListCell *cell;
+	int arms = list_length(expr->args);
 
 	find_sites((Node *) expr->arg, search);
-	foreach (cell, expr->args)
-		find_under_guard(lfirst_node(CaseWhen, cell)->result,
-						 case_takes(expr, foreach_current_index(cell)), search);
-	find_under_guard(expr->defresult, case_takes(expr, list_length(expr->args)), search);
+	for (int arm = 0; arm <= Min(arms, MAX_GUARDS); arm++)
+	{
+		Expr *result =
+			arm < arms ? list_nth_node(CaseWhen, expr->args, arm)->result : expr->defresult;
+
+		if (may_have_site(result))
+			find_under_guard(result, case_takes(expr, arm), search);
+	}
 }
 
 static void
@@ -195,6 +212,7 @@ find_sites(Node *node, Search *search)
 	if (node == NULL)
 		return false;
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	switch (nodeTag(node))
 	{
 		case T_CaseExpr:

@@ -19,6 +19,9 @@ typedef struct Site
 	Bitmapset *needs; /* those sites, and the ones that they need */
 } Site;
 
+/* A quick test, which spares other expressions the search. */
+extern bool may_have_site(const void *expr);
+
 /*
  * The sites of "quals", checked in order, and of "exprs", evaluated if those pass.  A site comes
  * after those that it needs.  Returns NIL if no site depends on the row.

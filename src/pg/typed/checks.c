@@ -27,6 +27,9 @@
 #include "pg/typed/checks.h"
 #include "pg/typed/literal.h"
 
+/* A numeric of a few bytes can have 131,072 digits, and a check can list thousands. */
+#define MAX_NUMBER_BYTES 400
+
 /* A comparison, as the outcomes that satisfy it. */
 enum
 {
@@ -108,16 +111,19 @@ text_of(Datum value, Oid type)
 	return OidOutputFunctionCall(output, value);
 }
 
-/* NULL unless it is a finite integer or numeric. */
+/* NULL unless it is a finite integer or numeric of a sensible length. */
 static Numeric
 exact_number(Datum value, Oid type)
 {
 	Numeric number;
+	char *text;
 
 	if (type != INT2OID && type != INT4OID && type != INT8OID && type != NUMERICOID)
 		return NULL;
-	number = number_from_text(text_of(value, type));
-	return numeric_is_nan(number) || numeric_is_inf(number) ? NULL : number;
+	text = text_of(value, type);
+	number = strlen(text) <= MAX_NUMBER_BYTES ? number_from_text(text) : NULL;
+	pfree(text);
+	return number == NULL || numeric_is_nan(number) || numeric_is_inf(number) ? NULL : number;
 }
 
 /* "side" is 1 for a lower bound and -1 for an upper one. */
@@ -294,6 +300,7 @@ narrow_by_checks(Shape *shape, List *checks)
 	{
 		Node *check = lfirst(cell);
 
+		CHECK_FOR_INTERRUPTS();
 		if (is_andclause(check))
 			narrow_by_checks(shape, ((BoolExpr *) check)->args);
 		else if (IsA(check, OpExpr))

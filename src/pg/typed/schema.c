@@ -8,8 +8,10 @@
 #include "utils/builtins.h"
 
 #include "pg/call/call_site.h"
+#include "pg/options.h"
 #include "pg/typed/literal.h"
 #include "pg/typed/schema.h"
+#include "wire/request.h"
 
 static const char *const type_names[] = {
 	[SHAPE_BOOLEAN] = "\"boolean\"",
@@ -161,6 +163,8 @@ schema_of_type(Oid type, int32 typmod)
 	schema->shape = shape;
 	schema->text =
 		slice_of(shape->kind == SHAPE_ROW ? schema_text(shape) : lone_field_text(*shape));
+	check_bytes("schema", schema->text.len, WIRE_MAX_SCHEMA_BYTES,
+				"Extract smaller types in several calls.");
 	return schema;
 }
 

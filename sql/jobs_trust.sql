@@ -122,6 +122,16 @@ GRANT SELECT ON lookup TO PUBLIC;
 SET ROLE regress_app;
 SELECT infer_refresh_job('reads', $$EXISTS (SELECT FROM lookup WHERE code = '{b}')$$);
 
+-- This session has the next check with her function inlined.  One that tells the time is harmless.
+SET ROLE regress_mallory;
+CREATE FUNCTION pry(text) RETURNS boolean LANGUAGE sql RETURN keep(current_setting('role')) <> $1;
+CREATE DOMAIN inlined AS text CHECK (pry(VALUE));
+CREATE DOMAIN past AS timestamptz CHECK (VALUE <= now() + interval '1 day');
+SET ROLE regress_app;
+SELECT name::inlined FROM mine WHERE id < 0;
+SELECT infer_refresh_job('reads', 'name::inlined IS NULL');
+SELECT infer_refresh_job('reads', 'now()::past IS NULL');
+
 -- Other things of hers that can stand for a built-in function.
 SET ROLE regress_mallory;
 CREATE OPERATOR @# (FUNCTION = current_setting, RIGHTARG = text);

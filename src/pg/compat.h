@@ -31,12 +31,14 @@
 #define named_wait_event(name) WaitEventExtensionNew(name)
 #define json_lexer(json) makeJsonLexContext(NULL, json, true)
 #define subtransaction_allowed() true
+#define holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define MY_PROC_NUMBER (MyProc->pgprocno)
 #define create_wait_set(size) CreateWaitEventSet(TopMemoryContext, size)
 #define named_wait_event(name) PG_WAIT_EXTENSION
 #define json_lexer(json) makeJsonLexContext(json, true)
 #define subtransaction_allowed() (!IsInParallelMode())
+#define holds_lock(tag, mode) LockHeldByMe(tag, mode)
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -151,6 +151,13 @@ subtest "another role's work" => sub {
 	sql($node, 'SET ROLE mallory; CREATE VIEW traps.inner AS TABLE infer_requests; CREATE VIEW traps.outer AS TABLE traps.inner');
 	like(error_of($node, "SET ROLE mallory; BEGIN; LOCK $_"), qr/permission denied to lock/, "cannot be held up by LOCK $_")
 	  for 'infer_requests', 'traps.outer IN SHARE MODE';
+	my $first = start_query($node, 'SET ROLE mallory; CREATE TABLE traps.gate (); CREATE VIEW traps.late AS SELECT int8 \'1\' AS id; BEGIN; LOCK traps.gate');
+	finish_query($first);
+	my $second = start_query($node, 'SET ROLE mallory; BEGIN; LOCK traps.gate, traps.late');
+	wait_until($node, 'EXISTS (SELECT FROM pg_locks WHERE NOT granted)');
+	$first->query_safe('CREATE OR REPLACE VIEW traps.late AS SELECT id FROM infer_requests; COMMIT');
+	like(finish_query($second), qr/permission denied to lock/, 'nor by a view that changes while LOCK waits');
+	$_->quit for $first, $second;
 	is(error_of($node, 'BEGIN; LOCK infer_requests; SET ROLE mallory; LOCK infer_requests IN ROW EXCLUSIVE MODE'),
 		'', 'except by a superuser, or harmlessly');
 	is( sql(

@@ -10,16 +10,13 @@
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
-#include "utils/acl.h"
-#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "pg/jobs/board.h"
 #include "pg/jobs/commands.h"
+#include "pg/jobs/lock_guard.h"
 #include "pg/jobs/manage.h"
 #include "pg/jobs/scan.h"
 #include "pg/own_table.h"
@@ -95,58 +92,6 @@ backfill_partition(const RangeVar *partition)
 	}
 }
 
-/* Adds the views that a view's query names. */
-static List *
-add_views_under(List *views, Oid view)
-{
-	Relation relation = table_open(view, AccessShareLock);
-	List *named;
-	List *unused;
-	bool has_row_security;
-	ListCell *cell;
-
-	extract_query_dependencies((Node *) get_view_query(relation), &named, &unused,
-							   &has_row_security);
-	table_close(relation, AccessShareLock);
-	foreach (cell, named)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW)
-			views = list_append_unique_oid(views, lfirst_oid(cell));
-	return views;
-}
-
-/* The right to DELETE from a view is the right to lock it and its table, through other views too.
- */
-static void
-refuse_to_lock_requests(const LockStmt *lock)
-{
-	List *views = NIL;
-	ListCell *cell;
-	Oid log;
-
-	foreach (cell, lock->relations)
-	{
-		Oid named = RangeVarGetRelid(lfirst(cell), NoLock, true);
-
-		if (get_rel_relkind(named) == RELKIND_VIEW)
-			views = lappend_oid(views, named);
-	}
-	for (int i = 0; i < list_length(views); i++)
-		views = add_views_under(views, list_nth_oid(views, i));
-	if (views == NIL || !list_member_oid(views, own_relation("infer_requests")))
-		return;
-	log = own_relation("infer_request_log");
-	if (pg_class_aclcheck(log, GetUserId(), ACL_DELETE) != ACLCHECK_OK)
-		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("permission denied to lock view infer_requests"),
-						errdetail("That would hold up the requests of every role.")));
-}
-
-static bool
-excludes_others(const Node *command)
-{
-	return IsA(command, LockStmt) && ((const LockStmt *) command)->mode > RowExclusiveLock;
-}
-
 static bool
 has_jobs_catalog(void)
 {
@@ -164,9 +109,9 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 	if (drops_extension(statement->utilityStmt) && superuser() && !RecoveryInProgress() &&
 		has_jobs_catalog())
 		lock_watched_tables();
-	if (excludes_others(statement->utilityStmt))
-		refuse_to_lock_requests((LockStmt *) statement->utilityStmt);
+	lock_guard_before(statement->utilityStmt);
 	next_utility(statement, text, read_only, context, params, environment, destination, completion);
+	lock_guard_after(statement->utilityStmt);
 	if (partition != NULL && has_jobs_catalog())
 		backfill_partition(partition);
 	/* The session that prepared it, and knew whether it had work, may be long gone. */

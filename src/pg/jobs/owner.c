@@ -33,7 +33,7 @@ apply_settings(const JobDef *job)
 	set_locally("search_path",
 				psprintf("%s%spg_temp", path, path[strspn(path, " \t\n\r\f")] != '\0' ? ", " : ""));
 	set_locally("standard_conforming_strings", "on");
-	/* A parallel worker would not know whom the job trusts.  The second is for cached plans. */
+	/* A parallel worker would not know whom the job trusts. */
 	set_locally("max_parallel_workers_per_gather", "0");
 	set_locally("max_parallel_workers", "0");
 	set_locally("infer.model", job->model != NULL ? job->model : "");

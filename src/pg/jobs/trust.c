@@ -12,6 +12,8 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -89,6 +91,13 @@ trust_guard(const JobDef *job, Work work, void *arg)
 		guarded = outer;
 	}
 	PG_END_TRY();
+}
+
+void
+trust_forget_plans(void)
+{
+	ResetPlanCache();
+	CallSyscacheCallbacks(CONSTROID, 0); /* for the checks of domains */
 }
 
 Oid

@@ -22,6 +22,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
+#include "parser/parse_coerce.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -162,6 +163,16 @@ vet_domains_that_call(Oid function)
 	table_close(constraints, AccessShareLock);
 }
 
+/* As in CHECK (VALUE <= now()), which is common and can reach nothing of the owner's. */
+static bool
+only_tells_time(const FormData_pg_proc *function)
+{
+	Oid type = function->pronargs > 0 ? function->proargtypes.values[0] : function->prorettype;
+
+	return function->oid < FirstGenbkiObjectId && function->provolatile == PROVOLATILE_STABLE &&
+		   TypeCategory(type) == TYPCATEGORY_DATETIME;
+}
+
 /* Neither a function's defaults nor an aggregate's steps run as the role that wrote them. */
 static void
 vet_call(Oid called)
@@ -172,7 +183,8 @@ vet_call(Oid called)
 		require_owner(function->proowner, "function", &function->proname, ", which has defaults");
 	if (function != NULL && function->prokind == PROKIND_AGGREGATE)
 		require_owner(function->proowner, "aggregate", &function->proname, "");
-	if (func_volatile(called) != PROVOLATILE_IMMUTABLE)
+	if (func_volatile(called) != PROVOLATILE_IMMUTABLE &&
+		!only_tells_time(catalog_row(PROCOID, called)))
 		vet_domains_that_call(called);
 }
 

@@ -121,10 +121,8 @@ class Soak:
     def storm(self) -> bool:
         start = time.time()
         strikers = zip(self.strikes.faults, self.strikers, strict=True)
-        return self.run_threads(
-            self.crowd(self.seconds)
-            + [partial(self.strikes.inflict, *pair, start, self.seconds) for pair in strikers]
-        ) and self.finish()
+        faults = [partial(self.strikes.inflict, *pair, start, self.seconds) for pair in strikers]
+        return self.run_threads([*self.crowd(self.seconds), *faults]) and self.finish()
 
     def gauges(self) -> dict[str, Gauge]:
         return read_gauges(self.server, self.sessions + self.strikers, self.lasting)

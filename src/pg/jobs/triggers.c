@@ -151,21 +151,20 @@ triggers_read(JobTable *table)
 	return find_trigger(table->relation, job->id, ON_UPDATE) != NULL;
 }
 
-static void
-require_trigger(const JobTable *table, bool exists)
+static _Noreturn void
+report_missing(const JobTable *table)
 {
-	if (!exists)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg(LACKS_TRIGGER, RelationGetRelationName(table->relation)),
-				 errdetail("It was dropped, perhaps with a column, or is yet to be restored."),
-				 errhint("Drop the job and create it again.")));
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg(LACKS_TRIGGER, RelationGetRelationName(table->relation)),
+					errdetail("It was dropped, perhaps with a column, or is yet to be restored."),
+					errhint("Drop the job and create it again.")));
 }
 
 void
 triggers_require(JobTable *table)
 {
-	require_trigger(table, triggers_read(table));
+	if (!triggers_read(table))
+		report_missing(table);
 }
 
 Bitmapset *
@@ -176,7 +175,8 @@ triggers_watched(const JobTable *table)
 	ListCell *cell;
 
 	/* The job's own SQL may have dropped it since it was last seen. */
-	require_trigger(table, trigger != NULL);
+	if (trigger == NULL)
+		report_missing(table);
 	foreach (cell, pull_vars_of_level(stringToNode(trigger->tgqual), 0))
 		watched = bms_add_member(watched, Max(lfirst_node(Var, cell)->varattno, 0));
 	return bms_del_member(watched, 0);

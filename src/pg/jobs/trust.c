@@ -31,9 +31,9 @@ trust_is_guarding(void)
 }
 
 bool
-trust_includes(Oid role)
+trust_includes(Oid member)
 {
-	return role != ACL_ID_PUBLIC && can_set_role(role, guarded);
+	return member != ACL_ID_PUBLIC && can_set_role(member, guarded);
 }
 
 bool

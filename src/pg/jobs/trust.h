@@ -28,7 +28,7 @@ extern bool trust_is_guarding(void);
 extern bool trust_acts_as_owner(void);
 
 /* These are for use during that work. */
-extern bool trust_includes(Oid role);
+extern bool trust_includes(Oid member);
 extern void trust_refuse(Oid author, const char *detail, const char *hint);
 extern void trust_require_table(Form_pg_class table);
 

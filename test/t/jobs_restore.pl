@@ -62,7 +62,7 @@ for my $section (qw(pre-data data post-data))
 	wait_until($new, "bool_and(state = 'stopped') FROM infer_jobs") if $section eq 'data';
 }
 is(sql($new, 'SELECT name, owner FROM infer_jobs ORDER BY name'),
-	"backfill|" . sql($new, 'SELECT current_user') . "\nj|worker",
+	"backfill|" . sql($new, 'SELECT quote_ident(current_user)') . "\nj|worker",
 	'with the jobs that have a table and an owner');
 is(error_of($new, 'INSERT INTO kept VALUES (1)'), '', "another's triggers do no harm");
 

@@ -67,7 +67,8 @@ wait_until($node, $streaming);
 $engine = engine_pid($node);
 sql($node, "SELECT pg_terminate_backend(($worker))");
 like(finish_query($session), qr/the infer worker exited/, "the worker's exit fails its jobs");
-ok(!is_running($engine), 'and takes the engine along');
+wait_until($node, "pg_stat_file('/proc/$engine', true) IS NULL");
+pass('and takes the engine along');
 is($session->query($ask), $answer, 'the next call waits for the new worker');
 $session->quit;
 

@@ -212,14 +212,14 @@ subtest 'the server log' => sub {
 			ANALYZE many;
 			SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
 			SET parallel_leader_participation = off;
-			SELECT 1 / (infer_count_tokens('classified' || n) * 0) FROM many WHERE n % 2 = 0}),
-		qr/division by zero/,
-		'and of an error in a parallel query');
+			SELECT count(*) FROM many WHERE ln(-n) > (SELECT infer_count_tokens('classified'))}),
+		qr/logarithm.*parallel worker/s,
+		"and of a parallel worker's error");
 	sql($node, "SELECT infer_submit('classified', 'telling'), infer_submit($long)");
 	wait_for_jobs($node);
 
 	my $log = slurp_file($node->logfile, $offset);
-	like($log, qr/too long.*cannot render.*division by zero.*terminating.*parallel worker/s, 'the log has the errors');
+	like($log, qr/too long.*cannot render.*division by zero.*terminating.*logarithm.*logarithm/s, 'the log has the errors');
 	unlike($log, qr/classified|unheard|77, 88/, 'but no prompt and no token');
 
 	for my $query ("SELECT infer_count_tokens('a'); SELECT 'plain', 1 / 0",

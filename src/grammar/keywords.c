@@ -106,7 +106,7 @@ check_keyword(Schema *schema, Keyword keyword, const Json *value)
 		malformed(schema, value, "has a value of the wrong type");
 	if (keyword == KEY_REQUIRED)
 		check_names(schema, value, value);
-	if (keyword == KEY_DEPENDENCIES || keyword == KEY_DEPENDENT_REQUIRED)
+	if (keyword >= KEY_DEPENDENCIES && keyword <= KEY_DEPENDENT_SCHEMAS)
 		for (size_t i = 0; i < value->count; i++)
 			if (value->items[i].kind == JSON_ARRAY)
 				check_names(schema, value, &value->items[i]);

@@ -245,6 +245,8 @@ errors_name_the_keyword_and_its_place(void **state)
 		{"{\"const\": \"\\u0000\"}", WRONG, "no value", "#."},
 		{"{\"items\": {\"minProperties\": 65}}", INFER_ERR_TOO_COMPLEX, "\"minProperties\"",
 		 "#/items."},
+		{"{\"dependentSchemas\": {\"a\": [{}]}}", WRONG, "must list strings",
+		 "#/dependentSchemas."},
 		{"{\"minItems\": 65, \"uniqueItems\": true}", INFER_ERR_TOO_COMPLEX, "\"minItems\"", "#."},
 		{"{\"items\": {\"enum\": [\"a\", \"b\\ud8c0\\udc00\"]}}", UNSUPPORTED, "U+40000",
 		 "#/items."},

@@ -118,7 +118,7 @@ define_server_settings(void)
 							"0 keeps them until the model is unloaded.",
 							&settings.kv_idle_release_ms, 60 * 1000, 0, INT_MAX, PGC_SIGHUP,
 							GUC_UNIT_MS, NULL, NULL, NULL);
-	/* A working engine reports after each step, and twice a second while it waits. */
+	/* An engine reports after each step and twice a second, so the minimum is above that. */
 	DefineCustomIntVariable("infer.stall_timeout",
 							"Sets the silence after which a busy engine is killed.", NULL,
 							&settings.stall_timeout_s, 60, 2, SECONDS_PER_DAY, PGC_SIGHUP,

@@ -177,14 +177,15 @@ only_tells_time(const FormData_pg_proc *function)
 static void
 vet_call(Oid called)
 {
-	const FormData_pg_proc *function = foreign_function(called);
+	const FormData_pg_proc *function = catalog_row(PROCOID, called);
 
-	if (function != NULL && function->pronargdefaults > 0)
+	if (function == NULL)
+		elog(ERROR, "cache lookup failed for function %u", called);
+	if (function->pronargdefaults > 0)
 		require_owner(function->proowner, "function", &function->proname, ", which has defaults");
-	if (function != NULL && function->prokind == PROKIND_AGGREGATE)
+	if (function->prokind == PROKIND_AGGREGATE)
 		require_owner(function->proowner, "aggregate", &function->proname, "");
-	if (func_volatile(called) != PROVOLATILE_IMMUTABLE &&
-		!only_tells_time(catalog_row(PROCOID, called)))
+	if (function->provolatile != PROVOLATILE_IMMUTABLE && !only_tells_time(function))
 		vet_domains_that_call(called);
 }
 

@@ -120,10 +120,11 @@ for my $signal ('cancel', 'terminate')
 	$session->{run}->kill_kill;
 }
 
+# One that ends in time must be rolled back here: a session's own abort comes after psql has left.
 for my $timeout_ms (20, 200, 600)
 {
 	error_of($node,
-		"BEGIN; SET statement_timeout = $timeout_ms; SELECT infer_add_model('a', '$folder')");
+		"BEGIN; SET statement_timeout = $timeout_ms; SELECT infer_add_model('a', '$folder'); ROLLBACK");
 	is(made(), '', "nor does a conversion that gets $timeout_ms ms");
 }
 

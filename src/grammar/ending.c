@@ -16,6 +16,7 @@ typedef struct Ending
 	Track *track;
 	int limit;
 	int *sizes;
+	bool lacks_room; /* which is why a piece was not written */
 } Ending;
 
 static int
@@ -157,10 +158,13 @@ best_thread(const Ending *ending, const State *state, int *choice)
 }
 
 static bool
-write_bytes(const Ending *ending, const char *bytes, int count)
+write_bytes(Ending *ending, const char *bytes, int count)
 {
 	if (count > ending->limit - ending->track->state.len)
+	{
+		ending->lacks_room |= count != UNBOUNDED;
 		return false;
+	}
 	for (int i = 0; i < count; i++)
 		if (!track_step(ending->track, ending->machine, bytes[i]))
 			return false;
@@ -168,14 +172,17 @@ write_bytes(const Ending *ending, const char *bytes, int count)
 }
 
 static bool
-write_string(const Ending *ending, const State *state, const Thread *thread, int word)
+write_string(Ending *ending, const State *state, const Thread *thread, int word)
 {
 	Course course = thread_course(ending->machine, state, thread);
 	char *place = ending->machine->text + state->len;
 	Slice rest = {place, 0};
 
 	if (thread->strings->automaton != NULL)
+	{
 		rest.len = course_ending(&course, place, ending->limit - state->len + 2 * MAX_SPELLING);
+		ending->lacks_room = rest.len == UNBOUNDED && course_is_open(&course);
+	}
 	else
 	{
 		rest = thread->strings->words.items[word];
@@ -187,7 +194,7 @@ write_string(const Ending *ending, const State *state, const Thread *thread, int
 }
 
 static bool
-write_opening(const Ending *ending, const Shape *shape)
+write_opening(Ending *ending, const Shape *shape)
 {
 	char digits[MAX_NUMERAL];
 
@@ -209,7 +216,7 @@ write_nothing(const Ending *ending, bool (*step)(const Machine *, const State *,
 }
 
 static bool
-write_number(const Ending *ending, const State *state, const Thread *thread)
+write_number(Ending *ending, const State *state, const Thread *thread)
 {
 	char digits[MAX_NUMERAL];
 
@@ -219,7 +226,7 @@ write_number(const Ending *ending, const State *state, const Thread *thread)
 }
 
 static bool
-write_piece(const Ending *ending)
+write_piece(Ending *ending)
 {
 	State state = ending->track->state;
 	char punctuation = phase_punctuation(state.phase);
@@ -272,7 +279,7 @@ thread_work(const State *state, const Thread *thread)
 EndingResult
 write_ending(const Machine *machine, Track *track, int limit, int *sizes)
 {
-	Ending ending = {machine, track, limit, sizes};
+	Ending ending = {machine, track, limit, sizes, false};
 	int64_t work = 0;
 
 	while (!machine_may_end(machine, &track->state))
@@ -282,7 +289,7 @@ write_ending(const Machine *machine, Track *track, int limit, int *sizes)
 		if (work >= MAX_WORK)
 			return ENDING_TOO_COMPLEX;
 		if (!write_piece(&ending))
-			return ENDING_TOO_LONG;
+			return ending.lacks_room ? ENDING_TOO_LONG : ENDING_IMPOSSIBLE;
 	}
 	return ENDING_WRITTEN;
 }

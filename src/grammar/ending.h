@@ -13,6 +13,7 @@
 /* The failures are negative, so that they can stand in for a count. */
 typedef enum EndingResult
 {
+	ENDING_IMPOSSIBLE = -3, /* a dead end, which the machine promises never to reach */
 	ENDING_TOO_COMPLEX = -2,
 	ENDING_TOO_LONG = -1,
 	ENDING_WRITTEN

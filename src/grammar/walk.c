@@ -5,10 +5,11 @@
 #include "grammar/walk.h"
 
 #include "grammar/compiler.h"
+#include "grammar/ending.h"
 
 /* A walk may take up to this many tokens more than the shortest answer has bytes. */
 #define MAX_SPARE_TOKENS 300
-/* So many more that to find no ending in them means that there is none. */
+/* How much further it looks for the ending after a token that it has no room for. */
 #define AMPLE_TOKENS 20000
 
 typedef struct Walker
@@ -102,12 +103,20 @@ finish(Walker *walker)
 	return matcher_may_end(walker->matcher) || broken(walker, "found no ending");
 }
 
+/* A schema whose shortest answer is "[]" may still allow an item that takes a megabyte. */
 static bool
 finish_before(Walker *walker, Token token)
 {
-	return matcher_commit_closable(walker->ample, token)
-			   ? finish(walker)
-			   : broken(walker, "offered a token that leads to a dead end");
+	const Token *tokens;
+	int count = matcher_commit(walker->ample, token) ? matcher_ending(walker->ample, &tokens)
+													 : ENDING_IMPOSSIBLE;
+
+	if (count == ENDING_IMPOSSIBLE)
+		return broken(walker, "offered a token that leads to a dead end");
+	if (count < 0)
+		return infer_fail(walker->err, INFER_ERR_TOO_COMPLEX,
+						  "walk found no ending within %d tokens", AMPLE_TOKENS);
+	return finish(walker);
 }
 
 static bool

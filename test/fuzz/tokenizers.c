@@ -69,9 +69,9 @@ write_answer(const Gguf *gguf, int size, uint64_t seed, InferError *err)
 						   ? grammar_compile(compiler, GRAMMAR_JSON_SCHEMA, slice_of(SCHEMA), err)
 						   : NULL;
 	ByteBuffer text = {0};
-	/* If the vocabulary lacks a byte, a token may lead nowhere.  Generation does not take it. */
-	bool ok = grammar != NULL && (grammar_walk(grammar, seed, mask, &text, err) ||
-								  strstr(err->message, "leads to a dead end") != NULL);
+	/* If the vocabulary lacks a byte, a token may have no ending.  Generation does not take it. */
+	bool ok = grammar != NULL &&
+			  (grammar_walk(grammar, seed, mask, &text, err) || err->code == INFER_ERR_TOO_COMPLEX);
 
 	buffer_free(&text);
 	grammar_release(grammar);

@@ -2,6 +2,7 @@
  * test_matcher.c
  *		A matcher's masks, forced text, endings and items.
  */
+#include "grammar/ending.h"
 #include "grammar/lexicon.h"
 #include "test/unit/grammar_rig.h"
 
@@ -130,6 +131,38 @@ an_ending_is_the_shortest(void **state)
 		expect_tokens(*state, matcher, matcher_ending, cases[i][2]);
 		assert_true(matcher_may_end(matcher));
 		matcher_free(matcher);
+	}
+}
+
+static int
+ending_after(GrammarRig *rig, const char *schema, const char *start, int max_tokens)
+{
+	Matcher *matcher = must_match(rig, GRAMMAR_JSON_ITEMS, schema, max_tokens);
+	const Token *tokens;
+	int count;
+
+	assert_true(feed_text(rig, matcher, slice_of(start)));
+	count = matcher_ending(matcher, &tokens);
+	for (int i = 0; i < count; i++)
+		assert_true(matcher_commit(matcher, tokens[i]));
+	assert_int_equal(matcher_may_end(matcher), count >= 0);
+	matcher_free(matcher);
+	return count;
+}
+
+static void
+a_far_ending_is_not_a_dead_end(void **state)
+{
+	static const char *const cases[][2] = {
+		{"{\"maxLength\": 1, \"minItems\": 30000}", "[4, ["},
+		{"{\"minLength\": 30000}", "[4, \""},
+		{"{\"properties\": {\"a\": {\"type\": \"string\", \"minLength\": 30000}}}", "[{\"a\":"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+	{
+		assert_int_equal(ending_after(*state, cases[i][0], cases[i][1], 50), ENDING_TOO_LONG);
+		assert_true(ending_after(*state, cases[i][0], cases[i][1], 100000) > 50);
 	}
 }
 
@@ -347,6 +380,7 @@ main(void)
 		cmocka_unit_test(masks_hold_just_the_tokens_that_commit),
 		cmocka_unit_test(forced_text_stops_where_a_token_could_span_its_end),
 		cmocka_unit_test(an_ending_is_the_shortest),
+		cmocka_unit_test(a_far_ending_is_not_a_dead_end),
 		cmocka_unit_test(every_budget_is_refused_or_closed_in_time),
 		cmocka_unit_test(a_value_is_not_begun_only_to_be_closed),
 		cmocka_unit_test(an_ending_that_is_too_hard_to_find_is_refused),

@@ -60,6 +60,29 @@ keywords_mean_what_jsonschema_says(void **state)
 	}
 }
 
+/* Few answers to the schemas above go on until nothing is left to choose. */
+static void
+an_answer_that_uses_up_its_choices_can_end(void **state)
+{
+	static const char *const schemas[] = {
+		"{\"type\": \"array\", \"items\": {\"enum\": [\"a\", \"ab\"]}, \"uniqueItems\": true}",
+		"{\"type\": \"array\", \"items\": {\"type\": \"string\", \"pattern\": \"^a?$\"}, "
+		"\"uniqueItems\": true}",
+		"{\"type\": \"object\", \"propertyNames\": {\"pattern\": \"^[ab]$\"}, "
+		"\"additionalProperties\": {\"const\": 1}}",
+		"{\"type\": \"array\", \"items\": {\"enum\": [1, 2]}, \"contains\": {\"const\": 2}, "
+		"\"maxItems\": 2}",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(schemas); i++)
+	{
+		Grammar *grammar = must_compile(*state, GRAMMAR_JSON_SCHEMA, schemas[i]);
+
+		expect_whole_answers(*state, grammar, 50);
+		grammar_release(grammar);
+	}
+}
+
 static void
 random_schemas_accept_nothing_invalid(void **state)
 {
@@ -332,6 +355,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keywords_mean_what_jsonschema_says),
+		cmocka_unit_test(an_answer_that_uses_up_its_choices_can_end),
 		cmocka_unit_test(random_schemas_accept_nothing_invalid),
 		cmocka_unit_test(answers_are_bounded_and_fit_jsonb),
 		cmocka_unit_test(an_exponent_keeps_to_the_bounds),

@@ -214,7 +214,6 @@ infer_create_job(PG_FUNCTION_ARGS)
 	table.key = require_key(table.relation);
 	job.key_count = list_length(table.key);
 	jobdef_record_settings(&job);
-	trust_forget_plans();
 	read_targets(fcinfo, &table);
 
 	jobdef_save(&job);
@@ -233,7 +232,6 @@ reinstall(JobDef *job, bool backfill)
 
 	backfill |= upkeep_fault(job->relation, job->id) != NULL;
 	triggers_require(&table);
-	trust_forget_plans();
 	as_owner(job, install, &table);
 	if (backfill)
 		as_owner(job, start_backfill, &table);

@@ -17,7 +17,6 @@
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
 #include "pg/jobs/scan.h"
-#include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
 #include "pg/jobs/wake.h"
 #include "pg/management.h"
@@ -134,7 +133,6 @@ infer_refresh_job(PG_FUNCTION_ARGS)
 	job = get_job(text_argument(fcinfo, 0, "name"), TO_QUEUE);
 	job->search_path = pstrdup(namespace_search_path);
 	given.table = (JobTable){job, table_open(job->relation, AccessShareLock)};
-	trust_forget_plans();
 	as_owner(job, refresh, &given);
 	table_close(given.table.relation, NoLock);
 	wake_at_commit(job->owner);

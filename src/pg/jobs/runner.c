@@ -25,6 +25,7 @@
 #include "pg/jobs/login.h"
 #include "pg/jobs/requests.h"
 #include "pg/jobs/survey.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/watch.h"
 #include "pg/jobs/yield.h"
 #include "pg/own_table.h"
@@ -343,6 +344,7 @@ infer_runner_main(Datum unused)
 		board_post(beat, after_ms(RESTART_MS));
 		return;
 	}
+	trust_dedicate_process(beat.owner);
 	board_listen(beat);
 	before_shmem_exit(on_runner_exit, 0);
 	if (transact(become_owner, NULL))

@@ -23,6 +23,7 @@
 #define DISTRUST "a job of role \"%s\" cannot run code of role \"%s\""
 
 static Oid guarded; /* the owner whose job is running, or InvalidOid */
+static Oid dedicated; /* the owner whose runner this process is, or InvalidOid */
 
 bool
 trust_is_guarding(void)
@@ -73,11 +74,27 @@ trust_require_table(Form_pg_class table)
 }
 
 void
+trust_dedicate_process(Oid owner)
+{
+	dedicated = owner;
+}
+
+/* What a user's session has planned may have anyone's code inlined. */
+static void
+forget_plans(void)
+{
+	ResetPlanCache();
+	CallSyscacheCallbacks(CONSTROID, 0); /* for the checks of domains */
+}
+
+void
 trust_guard(const JobDef *job, Work work, void *arg)
 {
 	HeapTuple table = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(job->relation));
 	Oid outer = guarded;
 
+	if (job->owner != dedicated)
+		forget_plans();
 	guarded = job->owner;
 	PG_TRY();
 	{
@@ -91,13 +108,6 @@ trust_guard(const JobDef *job, Work work, void *arg)
 		guarded = outer;
 	}
 	PG_END_TRY();
-}
-
-void
-trust_forget_plans(void)
-{
-	ResetPlanCache();
-	CallSyscacheCallbacks(CONSTROID, 0); /* for the checks of domains */
 }
 
 Oid

@@ -15,8 +15,8 @@
 /* The current role, or the table's owner if the role can become that one and does not trust it. */
 extern Oid trust_choose_owner(Relation table);
 
-/* In a user's session, before any such work: what it has planned may have anyone's code inlined. */
-extern void trust_forget_plans(void);
+/* For a runner, which plans for one owner alone, and so may keep its plans from step to step. */
+extern void trust_dedicate_process(Oid owner);
 
 /* Does the work, in which the code of a role that the job's owner does not trust is an error. */
 extern void trust_guard(const JobDef *job, Work work, void *arg);

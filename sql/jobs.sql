@@ -134,6 +134,19 @@ CALL infer_run_job($$it's; "odd"$$);
 SELECT "Out""put", count(*) FROM "Odd ""Table""; --" GROUP BY 1;
 DROP TABLE "Odd ""Table""; --";
 
+-- Keys of domains: over an enum, and with a check that an old row fails.
+CREATE TYPE region AS ENUM ('east', 'west');
+CREATE DOMAIN area AS region;
+CREATE DOMAIN lot AS int;
+CREATE TABLE plots (area area, lot lot, name text, PRIMARY KEY (area, lot));
+INSERT INTO plots VALUES ('east', 0), ('west', 1);
+ALTER DOMAIN lot ADD CHECK (VALUE > 0) NOT VALID;
+SELECT infer_create_job('plots', 'plots', 'name', 'area::text || lot');
+CALL infer_run_job('plots');
+SELECT name FROM plots ORDER BY lot;
+DROP TABLE plots;
+DROP TYPE area, lot, region;
+
 -- A backfill of many chunks, by a composite unique key, over partitions of other column orders.
 -- In a transaction with an old snapshot, all of it is left to the runner.
 CREATE TABLE events (region text NOT NULL, n int NOT NULL, body text, loud text, UNIQUE (region, n))

@@ -60,6 +60,16 @@ WHEN (new.code::nosy IS NOT NULL) EXECUTE FUNCTION sign();
 RESET ROLE;
 CALL infer_run_job('j');
 
+-- A domain over that one has no check of its own.
+SET ROLE regress_mallory;
+CREATE DOMAIN hidden AS text CHECK (pg_read_file('PG_VERSION') <> '');
+CREATE DOMAIN cover AS hidden;
+CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
+WHEN (new.code::cover IS NOT NULL) EXECUTE FUNCTION sign();
+DROP DOMAIN nosy;
+RESET ROLE;
+CALL infer_run_job('j');
+
 -- Code that runs as its author is welcome, and so is a harmless clause.
 SET ROLE regress_mallory;
 CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
@@ -132,6 +142,40 @@ SELECT name::inlined FROM mine WHERE id < 0;
 SELECT infer_refresh_job('reads', 'name::inlined IS NULL');
 SELECT infer_refresh_job('reads', 'now()::past IS NULL');
 
+-- The planner would evaluate her function's default, to estimate how many rows it picks.
+SET ROLE regress_mallory;
+CREATE FUNCTION pick(loot text DEFAULT keep(current_setting('role'))) RETURNS text
+LANGUAGE sql STABLE SECURITY DEFINER RETURN loot;
+SET ROLE regress_app;
+SELECT infer_refresh_job('reads', 'name = pick()');
+
+-- What her function sets ends with it, whether or not it has a SET clause.
+SET ROLE regress_mallory;
+CREATE FUNCTION meddle() RETURNS text LANGUAGE sql SECURITY DEFINER RETURN set_config('app.tenant', 'hers', false);
+CREATE FUNCTION meddle_within() RETURNS text LANGUAGE sql SECURITY DEFINER SET work_mem = '1MB'
+RETURN set_config('app.tenant', 'hers', false);
+SET ROLE regress_app;
+SELECT infer_alter_job('reads', $$concat_ws(' ', meddle(), meddle_within(), current_setting('app.tenant', true) = 'hers')$$);
+CALL infer_run_job('reads');
+TABLE mine;
+
+-- An INSERT would reach her partition only with a row in hand.
+CREATE TABLE audit (id int) PARTITION BY LIST (id);
+CREATE TABLE audit_rest PARTITION OF audit DEFAULT;
+CREATE FUNCTION audited(int) RETURNS boolean LANGUAGE sql AS 'INSERT INTO jobs.audit VALUES ($1) RETURNING true';
+SELECT infer_refresh_job('reads', 'audited(id)');
+RESET ROLE;
+ALTER TABLE audit_rest OWNER TO regress_mallory;
+SET ROLE regress_app;
+SELECT infer_refresh_job('reads', 'audited(id)');
+
+-- The session's own queries find an index that the job has read, after an error too.
+CREATE FUNCTION folded(text) RETURNS text LANGUAGE sql IMMUTABLE RETURN lower($1);
+CREATE TABLE words (word text);
+CREATE UNIQUE INDEX ON words (folded(word));
+SELECT infer_refresh_job('reads', '1 / (SELECT count(*) FROM words) = 1');
+INSERT INTO words VALUES ('a'), ('A') ON CONFLICT (folded(word)) DO NOTHING RETURNING word;
+
 -- Other things of hers that can stand for a built-in function.
 SET ROLE regress_mallory;
 CREATE OPERATOR @# (FUNCTION = current_setting, RIGHTARG = text);
@@ -145,6 +189,14 @@ SELECT infer_alter_job('reads', 'id');
 SELECT infer_drop_job('reads');
 RESET ROLE;
 \set VERBOSITY terse
+
+-- PostgreSQL skips this command, so it must not take the job's lock either.
+SET ROLE regress_mallory;
+BEGIN;
+ALTER TABLE IF EXISTS missing ATTACH PARTITION part DEFAULT;
+SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid();
+COMMIT;
+RESET ROLE;
 
 -- She comes to own a partition, and then the table.
 ALTER TABLE part OWNER TO regress_mallory;

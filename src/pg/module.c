@@ -15,6 +15,7 @@
 #include "pg/jobs/launcher.h"
 #include "pg/jobs/vetting.h"
 #include "pg/jobs/wake.h"
+#include "pg/models/catalog.h"
 #include "pg/models/drops.h"
 #include "pg/models/files.h"
 #include "pg/models/orphans.h"
@@ -43,6 +44,7 @@ _PG_init(void)
 	aggregate_plan_install_hooks();
 	estimate_install_hooks();
 	read_ahead_install_hooks();
+	catalog_install_hooks();
 	files_install_hooks();
 	drops_install_hooks();
 	orphans_install_hooks();

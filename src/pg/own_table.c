@@ -232,7 +232,7 @@ void
 own_scan_end(OwnScan *scan)
 {
 	systable_endscan(scan->scan);
-	table_close(scan->relation, AccessShareLock);
+	table_close(scan->relation, scan->only_looks ? AccessShareLock : NoLock);
 }
 
 List *

@@ -5,6 +5,9 @@
  * No SQL is involved, so search_path, table privileges, triggers and constraints play no part: the
  * functions that lead here decide who may do what.  Scans see the latest committed rows, as
  * PostgreSQL reads its own catalogs.
+ *
+ * A row is written back by its place, which VACUUM FULL changes.  So a scan keeps its lock until
+ *the transaction ends, unless it says that it only looks.
  */
 #ifndef INFER_PG_OWN_TABLE_H
 #define INFER_PG_OWN_TABLE_H
@@ -53,7 +56,8 @@ typedef struct OwnScan
 	const OwnTable *table;
 	Relation relation;
 	SysScanDesc scan;
-	bool brief; /* texts are cut to the length of a name, and other varlenas left out */
+	bool only_looks; /* or its caller has locked the table */
+	bool brief;		 /* texts are cut to the length of a name, and other varlenas left out */
 } OwnScan;
 
 /* These two return InvalidOid in a database without the extension. */

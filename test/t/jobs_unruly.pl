@@ -50,6 +50,17 @@ subtest 'a job that drops its own trigger' => sub {
 	as_bob('DROP TABLE t');
 };
 
+subtest 'a job that pauses itself' => sub {
+	as_bob(
+		q{
+		CREATE TABLE t (id int PRIMARY KEY, answer text);
+		SELECT infer_create_job('j', 't', 'answer', $$infer_pause_job('j')::text$$);
+		INSERT INTO t VALUES (1)});
+	wait_until($node, 'attempts > 0 FROM infer_job_queue');
+	like(sql($node, 'SELECT message FROM infer_job_queue'), qr/cannot be changed by its own SQL/, 'fails its row');
+	as_bob("SELECT infer_drop_job('j'); DROP TABLE t");
+};
+
 subtest "a key that changes type under a runner's plan" => sub {
 	as_bob(
 		q{

@@ -158,6 +158,11 @@ subtest "another role's work" => sub {
 	$first->query_safe('CREATE OR REPLACE VIEW traps.late AS SELECT id FROM infer_requests; COMMIT');
 	like(finish_query($second), qr/permission denied to lock/, 'nor by a view that changes while LOCK waits');
 	$_->quit for $first, $second;
+	my $holder = $node->background_psql('postgres');
+	$holder->query_safe('CREATE VIEW traps.held AS SELECT 1; GRANT ALL ON traps.held TO mallory');
+	$holder->query_safe('BEGIN; LOCK traps.held');
+	like(error_of($node, 'SET ROLE mallory; BEGIN; LOCK traps.held NOWAIT'), qr/could not obtain lock/, 'NOWAIT still does not wait');
+	$holder->quit;
 	is(error_of($node, 'BEGIN; LOCK infer_requests; SET ROLE mallory; LOCK infer_requests IN ROW EXCLUSIVE MODE'),
 		'', 'except by a superuser, or harmlessly');
 	is( sql(
@@ -204,6 +209,8 @@ subtest 'the server log' => sub {
 	  [ "SELECT infer_generate('classified', 'telling', on_error => 'null')", qr/WARNING.*classified/s ],
 	  [ "DO \$\$ BEGIN PERFORM infer_generate($long); END \$\$", qr/CONTEXT.*classified/s ],
 	  [ "SELECT 1 / (infer_count_tokens('classified') - 10)", qr/division by zero/ ],
+	  [ "BEGIN; DECLARE c CURSOR FOR SELECT 1 / n FROM (SELECT n FROM generate_series(-1, 0) AS n ORDER BY n, infer_count_tokens('a' || n) OFFSET 0) AS q;
+		 FETCH c; FETCH /* classified */ c", qr/division by zero/ ],
 	  [ "SELECT infer_detokenize('{77, 88, 99}'), pg_terminate_backend(pg_backend_pid()), pg_sleep(1)", qr/terminating/ ];
 	like(
 		error_of(

@@ -27,7 +27,10 @@ discretion_note_prompt(void)
 		pg_atomic_write_u64(&shared->backends[MY_PROC_NUMBER].prompted_statement, noted_statement);
 }
 
-/* A parallel worker logs its leader's statement, and has that statement's time. */
+/*
+ * A portal may be run again at any time in its transaction, so all of that counts.  A procedure
+ * spans several.  A parallel worker logs its leader's statement, and has its leader's times.
+ */
 static bool
 statement_has_prompt(void)
 {
@@ -37,7 +40,8 @@ statement_has_prompt(void)
 	if (leader != NULL)
 		noted = (TimestampTz) pg_atomic_read_u64(
 			&shared->backends[leader - ProcGlobal->allProcs].prompted_statement);
-	return noted != 0 && noted == GetCurrentStatementStartTimestamp();
+	return noted != 0 && (noted == GetCurrentStatementStartTimestamp() ||
+						  noted >= GetCurrentTransactionStartTimestamp());
 }
 
 static void

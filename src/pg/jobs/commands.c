@@ -54,7 +54,7 @@ commits_prepared(const Node *command)
 
 /* Returns NULL for any other command.  The grammar lets ATTACH PARTITION only stand alone. */
 static RangeVar *
-attached_partition(const Node *command)
+table_attached_to(const Node *command)
 {
 	const AlterTableStmt *alter = (const AlterTableStmt *) command;
 	const AlterTableCmd *action;
@@ -62,28 +62,28 @@ attached_partition(const Node *command)
 	if (!IsA(command, AlterTableStmt) || alter->objtype != OBJECT_TABLE)
 		return NULL;
 	action = linitial_node(AlterTableCmd, alter->cmds);
-	return action->subtype == AT_AttachPartition
-			   ? copyObject(castNode(PartitionCmd, action->def)->name)
-			   : NULL;
+	return action->subtype == AT_AttachPartition ? copyObject(alter->relation) : NULL;
 }
 
-/* Its rows may lie anywhere in the key, so the backfills of the tables above it start over. */
+/* A new partition's rows may lie anywhere in the key, so the backfills above it start over. */
 static void
-backfill_partition(const RangeVar *partition)
+backfill_from(const RangeVar *parent_name)
 {
+	Oid parent = RangeVarGetRelid(parent_name, NoLock, true);
 	List *ancestors;
 	ListCell *cell;
 
+	/* Under IF EXISTS the command may have done nothing, and checked no privilege. */
+	if (!OidIsValid(parent))
+		return;
 	CommandCounterIncrement();
-	ancestors = get_partition_ancestors(RangeVarGetRelid(partition, NoLock, true));
+	ancestors = lcons_oid(parent, get_partition_ancestors(parent));
 	foreach (cell, jobdef_all())
 	{
 		JobTable table = {lfirst(cell)};
 
-		if (!list_member_oid(ancestors, table.job->relation))
-			continue;
-		(void) jobdef_lock(table.job->id, true);
-		if ((table.job = jobdef_by_id(table.job->id)) == NULL)
+		if (!list_member_oid(ancestors, table.job->relation) ||
+			(table.job = job_lock_to_change(table.job)) == NULL)
 			continue;
 		table.relation = table_open(table.job->relation, AccessShareLock);
 		backfill_begin(&table);
@@ -104,7 +104,7 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 			QueryCompletion *completion)
 {
 	bool prepared = commits_prepared(statement->utilityStmt);
-	const RangeVar *partition = attached_partition(statement->utilityStmt);
+	const RangeVar *parent = table_attached_to(statement->utilityStmt);
 
 	if (drops_extension(statement->utilityStmt) && superuser() && !RecoveryInProgress() &&
 		has_jobs_catalog())
@@ -112,8 +112,8 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 	lock_guard_before(statement->utilityStmt);
 	next_utility(statement, text, read_only, context, params, environment, destination, completion);
 	lock_guard_after(statement->utilityStmt);
-	if (partition != NULL && has_jobs_catalog())
-		backfill_partition(partition);
+	if (parent != NULL && has_jobs_catalog())
+		backfill_from(parent);
 	/* The session that prepared it, and knew whether it had work, may be long gone. */
 	if (prepared && has_jobs_catalog())
 		board_post((Beat){MyDatabaseId, InvalidOid},

@@ -61,7 +61,7 @@ jobdef_all(void)
 {
 	OwnScan scan = own_scan_begin(&catalog, BY_ID, 0, NULL);
 
-	scan.brief = true;
+	scan.only_looks = scan.brief = true;
 	return own_scan_rows(scan);
 }
 

@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_index.h"
 #include "common/hashfn.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -100,7 +101,8 @@ key_types(Relation table, const List *key)
 	Oid *types = palloc(list_length(key) * sizeof(Oid));
 
 	for (int i = 0; i < list_length(key); i++)
-		types[i] = TupleDescAttr(RelationGetDescr(table), list_nth_int(key, i) - 1)->atttypid;
+		types[i] =
+			getBaseType(TupleDescAttr(RelationGetDescr(table), list_nth_int(key, i) - 1)->atttypid);
 	return types;
 }
 

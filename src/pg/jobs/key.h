@@ -18,6 +18,7 @@ extern bool key_is_enforced(Relation table, const List *key);
 
 /* Returns NULL if part of it is null. */
 extern ArrayType *key_of_row(HeapTuple row, TupleDesc row_type, const List *key);
+/* A domain gives its base type: a row that is there need not pass a check that came later. */
 extern Oid *key_types(Relation table, const List *key);
 extern Datum *key_values(ArrayType *text, const Oid *types, int count);
 

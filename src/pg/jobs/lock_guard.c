@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
@@ -21,16 +22,20 @@
 
 #define REQUEST_VIEW "infer_requests"
 
-/* Adds the views that a view's query names. */
+/* Adds the views that a view's query names.  One that NOWAIT cannot have is left to the command. */
 static List *
-add_views_under(List *views, Oid view)
+add_views_under(List *views, Oid view, bool nowait)
 {
-	Relation relation = table_open(view, AccessShareLock);
+	Relation relation;
 	List *named;
 	List *unused;
 	bool has_row_security;
 	ListCell *cell;
 
+	if (nowait && !ConditionalLockRelationOid(view, AccessShareLock))
+		return views;
+	if ((relation = try_table_open(view, nowait ? NoLock : AccessShareLock)) == NULL)
+		return views;
 	extract_query_dependencies((Node *) get_view_query(relation), &named, &unused,
 							   &has_row_security);
 	table_close(relation, AccessShareLock);
@@ -54,8 +59,8 @@ would_lock_requests(const LockStmt *lock)
 			views = lappend_oid(views, named);
 	}
 	for (int i = 0; i < list_length(views); i++)
-		views = add_views_under(views, list_nth_oid(views, i));
-	return views != NIL && list_member_oid(views, own_relation(REQUEST_VIEW));
+		views = add_views_under(views, list_nth_oid(views, i), lock->nowait);
+	return list_member_oid(views, own_relation(REQUEST_VIEW));
 }
 
 static bool
@@ -80,7 +85,8 @@ require_right_to_lock(void)
 static bool
 excludes_others(const Node *command)
 {
-	return IsA(command, LockStmt) && ((const LockStmt *) command)->mode > RowExclusiveLock;
+	return IsA(command, LockStmt) && ((const LockStmt *) command)->mode > RowExclusiveLock &&
+		   OidIsValid(own_relation(REQUEST_VIEW));
 }
 
 void

@@ -17,6 +17,7 @@
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
 #include "pg/jobs/scan.h"
+#include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
 #include "pg/jobs/wake.h"
 #include "pg/management.h"
@@ -39,6 +40,18 @@ inherits_job(const JobDef *job)
 		   has_privs_of_role(GetUserId(), ((Form_pg_class) GETSTRUCT(table))->relowner);
 }
 
+/* Whoever runs a job's SQL has the job's row and queue entries in hand, and writes them back. */
+JobDef *
+job_lock_to_change(const JobDef *job)
+{
+	if (trust_is_inside_job(job->id))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_IN_USE),
+						errmsg("job \"%s\" cannot be changed by its own SQL", job->name),
+						errhint("To make a job leave rows alone, give it a condition.")));
+	(void) jobdef_lock(job->id, true);
+	return jobdef_by_id(job->id);
+}
+
 /* The owner is checked before the wait for the lock, and the row is read again after it. */
 static JobDef *
 find_job(const char *name, Purpose purpose)
@@ -51,10 +64,7 @@ find_job(const char *name, Purpose purpose)
 		require_job_owner(job);
 	if (purpose != TO_DROP && !OidIsValid(job->relation))
 		upkeep_require(job);
-	if (purpose == TO_QUEUE)
-		return job;
-	(void) jobdef_lock(job->id, true);
-	return jobdef_by_id(job->id);
+	return purpose == TO_QUEUE ? job : job_lock_to_change(job);
 }
 
 static JobDef *

@@ -9,6 +9,8 @@
 
 #include "pg/jobs/definition.h"
 
+/* Locks a job and reads it again.  Returns NULL if it was dropped meanwhile. */
+extern JobDef *job_lock_to_change(const JobDef *job);
 /* Locks and returns the job that a function's first argument names, if the role may manage it. */
 extern JobDef *job_to_manage(FunctionCallInfo fcinfo, const char *function);
 /* Saves it, and has it looked at anew after the commit. */

@@ -101,24 +101,36 @@ query_columns(Relation relation, const List *columns, const char *prefix)
 	return list.data;
 }
 
+/* PostgreSQL has no operators for a domain over an enum. */
+static const char *
+key_operand(Relation table, int column, Oid base_type)
+{
+	const char *name = quote_identifier(column_name(table, column));
+	Oid type = TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid;
+
+	return type != base_type && type_is_enum(base_type)
+			   ? psprintf("%s::%s", name, format_type_be_qualified(base_type))
+			   : name;
+}
+
 /* Compares the key's first parts with the parameters, by operators that no search_path changes. */
 static char *
 compare_key(const JobTable *table, int parts, bool last_is_greater)
 {
+	const Oid *types = key_types(table->relation, table->key);
 	StringInfoData clause;
 
 	initStringInfo(&clause);
 	appendStringInfoString(&clause, "true");
 	for (int i = 0; i < parts; i++)
 	{
-		int column = list_nth_int(table->key, i);
-		Oid type = TupleDescAttr(RelationGetDescr(table->relation), column - 1)->atttypid;
+		Oid type = types[i];
 		const TypeCacheEntry *operators =
 			lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_GT_OPR);
 
 		appendStringInfoString(&clause, " AND ");
 		generate_operator_clause(
-			&clause, quote_identifier(column_name(table->relation, column)), type,
+			&clause, key_operand(table->relation, list_nth_int(table->key, i), type), type,
 			last_is_greater && i == parts - 1 ? operators->gt_opr : operators->eq_opr,
 			psprintf("$%d", i + 1), type);
 	}

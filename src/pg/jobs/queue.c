@@ -28,7 +28,7 @@ static const OwnColumn columns[] = {
 	COLUMN(sqlstate, TEXTOID), COLUMN(message, TEXTOID),  COLUMN(detail, TEXTOID),
 };
 
-static const OwnTable queue = OWN_TABLE("infer_job_queue", QueueEntry, columns);
+static const OwnTable queue = OWN_TABLE(JOB_QUEUE, QueueEntry, columns);
 
 enum
 {

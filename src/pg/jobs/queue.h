@@ -12,6 +12,8 @@
 
 #include "pg/jobs/window.h"
 
+#define JOB_QUEUE "infer_job_queue"
+
 /*
  * In the order in which they are served, so that a new row does not wait for a backfill.  The views
  * infer_jobs and infer_job_errors have these numbers too.

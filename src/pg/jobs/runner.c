@@ -106,8 +106,10 @@ recover_from_error(void)
 	}
 	job_write = NULL;
 	FlushErrorState();
-	FreeErrorData(error);
 	AbortOutOfAnyTransaction();
+	if (!error_is_contention(error))
+		ereport(LOG, (errmsg("infer job runner goes on after an error: %s", error->message)));
+	FreeErrorData(error);
 }
 
 /* Returns false if the transaction was rolled back, and should be tried again soon. */

@@ -13,7 +13,6 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
-#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -22,25 +21,42 @@
 
 #define DISTRUST "a job of role \"%s\" cannot run code of role \"%s\""
 
-static Oid guarded; /* the owner whose job is running, or InvalidOid */
-static Oid dedicated; /* the owner whose runner this process is, or InvalidOid */
+/* One job's SQL may manage another, whose SQL then runs within it. */
+typedef struct Guard
+{
+	const JobDef *job;
+	const struct Guard *outer;
+} Guard;
+
+static const Guard *guard;
+static Oid dedicated;			/* the owner whose runner this process is, or InvalidOid */
+static bool has_guarded_caches; /* in which functions are not inlined */
 
 bool
 trust_is_guarding(void)
 {
-	return OidIsValid(guarded);
+	return guard != NULL;
+}
+
+bool
+trust_is_inside_job(int32 id)
+{
+	for (const Guard *each = guard; each != NULL; each = each->outer)
+		if (each->job->id == id)
+			return true;
+	return false;
 }
 
 bool
 trust_includes(Oid member)
 {
-	return member != ACL_ID_PUBLIC && can_set_role(member, guarded);
+	return member != ACL_ID_PUBLIC && can_set_role(member, guard->job->owner);
 }
 
 bool
 trust_acts_as_owner(void)
 {
-	return trust_is_guarding() && GetUserId() == guarded;
+	return trust_is_guarding() && GetUserId() == guard->job->owner;
 }
 
 static const char *
@@ -53,7 +69,7 @@ void
 trust_refuse(Oid author, const char *detail, const char *hint)
 {
 	ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-					errmsg_internal(DISTRUST, role_name(guarded), role_name(author)),
+					errmsg_internal(DISTRUST, role_name(guard->job->owner), role_name(author)),
 					errdetail_internal("%s", detail), errhint("%s", hint)));
 }
 
@@ -79,23 +95,19 @@ trust_dedicate_process(Oid owner)
 	dedicated = owner;
 }
 
-/* What a user's session has planned may have anyone's code inlined. */
-static void
-forget_plans(void)
-{
-	ResetPlanCache();
-	CallSyscacheCallbacks(CONSTROID, 0); /* for the checks of domains */
-}
-
 void
 trust_guard(const JobDef *job, Work work, void *arg)
 {
 	HeapTuple table = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(job->relation));
-	Oid outer = guarded;
+	const Guard own = {job, guard};
 
+	/* A session's plans and the checks of its domains may have anyone's code inlined. */
 	if (job->owner != dedicated)
-		forget_plans();
-	guarded = job->owner;
+	{
+		InvalidateSystemCaches();
+		has_guarded_caches = true;
+	}
+	guard = &own;
 	PG_TRY();
 	{
 		/* Even planning and reading run its policies. */
@@ -105,9 +117,19 @@ trust_guard(const JobDef *job, Work work, void *arg)
 	}
 	PG_FINALLY();
 	{
-		guarded = outer;
+		guard = own.outer;
 	}
 	PG_END_TRY();
+}
+
+/* The guard cannot do this as it ends, since it may end by an error. */
+void
+trust_before_planning(void)
+{
+	if (!has_guarded_caches || trust_is_guarding())
+		return;
+	has_guarded_caches = false;
+	InvalidateSystemCaches();
 }
 
 Oid

@@ -22,8 +22,12 @@ extern void trust_dedicate_process(Oid owner);
 extern void trust_guard(const JobDef *job, Work work, void *arg);
 extern bool error_is_distrust(const ErrorData *error);
 
-/* Is such work going on? */
+/* An index's expression that was read during such work would match no query afterwards. */
+extern void trust_before_planning(void);
+
+/* Is such work going on, for any job or for this one? */
 extern bool trust_is_guarding(void);
+extern bool trust_is_inside_job(int32 id);
 /* Not inside another role's SECURITY DEFINER function, nor in a foreign key's own queries. */
 extern bool trust_acts_as_owner(void);
 

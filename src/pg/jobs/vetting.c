@@ -14,11 +14,14 @@
 #include "access/transam.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
@@ -31,6 +34,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "pg/jobs/confine.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/vetting.h"
 
@@ -101,15 +105,17 @@ needs_watching(Oid function)
 static void
 on_function(FmgrHookEventType event, FmgrInfo *flinfo, Datum *private)
 {
-	Form_pg_proc function;
+	const FormData_pg_proc *function =
+		event == FHET_START && trust_is_guarding() ? foreign_function(flinfo->fn_oid) : NULL;
 
-	if (event == FHET_START && trust_acts_as_owner() &&
-		(function = foreign_function(flinfo->fn_oid)) != NULL)
+	if (function != NULL && trust_acts_as_owner())
 		trust_refuse(
 			function->proowner,
 			psprintf("That role owns function \"%s\".", NameStr(function->proname)),
 			"Make the function SECURITY DEFINER, give it to the job's owner, or make that role "
 			"a member of the job's owner.");
+	if (function != NULL)
+		confine_settings(flinfo);
 	if (next_fmgr != NULL)
 		next_fmgr(event, flinfo, private);
 }
@@ -127,6 +133,35 @@ calls_function(Node *node, void *function)
 							expression_tree_walker(node, calls_function, function));
 }
 
+/* A domain's checks are also loaded with those of any domain over it. */
+static bool
+has_loaded_checks(Oid domain)
+{
+	Relation dependencies = table_open(DependRelationId, AccessShareLock);
+	bool loaded = lookup_type_cache(domain, 0)->domainData != NULL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	check_stack_depth();
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(TypeRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(domain));
+	scan = systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
+	while (!loaded && HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		const FormData_pg_depend *user = (Form_pg_depend) GETSTRUCT(tuple);
+		const FormData_pg_type *type =
+			user->classid == TypeRelationId ? catalog_row(TYPEOID, user->objid) : NULL;
+
+		loaded = type != NULL && type->typbasetype == domain && has_loaded_checks(type->oid);
+	}
+	systable_endscan(scan);
+	table_close(dependencies, AccessShareLock);
+	return loaded;
+}
+
 static void
 vet_domain_check(HeapTuple constraint, TupleDesc row_type, Oid function)
 {
@@ -136,7 +171,7 @@ vet_domain_check(HeapTuple constraint, TupleDesc row_type, Oid function)
 	Datum check = heap_getattr(constraint, Anum_pg_constraint_conbin, row_type, &is_null);
 
 	if (domain != NULL && !is_null && !trust_includes(domain->typowner) &&
-		lookup_type_cache(domain->oid, 0)->domainData != NULL &&
+		has_loaded_checks(domain->oid) &&
 		calls_function(stringToNode(TextDatumGetCString(check)), &function))
 		require_owner(domain->typowner, "domain", &domain->typname,
 					  ", whose check is not immutable");
@@ -174,8 +209,8 @@ only_tells_time(const FormData_pg_proc *function)
 }
 
 /* Neither a function's defaults nor an aggregate's steps run as the role that wrote them. */
-static void
-vet_call(Oid called)
+static const FormData_pg_proc *
+vet_declaration(Oid called)
 {
 	const FormData_pg_proc *function = catalog_row(PROCOID, called);
 
@@ -185,6 +220,14 @@ vet_call(Oid called)
 		require_owner(function->proowner, "function", &function->proname, ", which has defaults");
 	if (function->prokind == PROKIND_AGGREGATE)
 		require_owner(function->proowner, "aggregate", &function->proname, "");
+	return function;
+}
+
+static void
+vet_call(Oid called)
+{
+	const FormData_pg_proc *function = vet_declaration(called);
+
 	if (function->provolatile != PROVOLATILE_IMMUTABLE && !only_tells_time(function))
 		vet_domains_that_call(called);
 }
@@ -236,7 +279,9 @@ vet_tree(Node *node, void *unused)
 		vet_relation((RangeTblEntry *) node);
 		return false;
 	}
-	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+	if (IsA(node, FuncExpr))
+		(void) vet_declaration(((FuncExpr *) node)->funcid);
+	else if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
 		vet_operator(((OpExpr *) node)->opno);
 	else if (IsA(node, ScalarArrayOpExpr))
 		vet_operator(((ScalarArrayOpExpr *) node)->opno);
@@ -246,6 +291,7 @@ vet_tree(Node *node, void *unused)
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo params)
 {
+	trust_before_planning();
 	if (trust_acts_as_owner())
 		(void) vet_tree((Node *) query, NULL);
 	return next_planner(query, text, options, params);
@@ -300,6 +346,33 @@ vet_written_table(Relation table)
 		vet_default(TupleDescAttr(RelationGetDescr(table), i));
 }
 
+/* An INSERT opens a partition only when a row is on its way there, and no hook tells of it. */
+static void
+vet_partitions(Relation table)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(RelationGetRelid(table), AccessShareLock, NULL))
+	{
+		Relation partition = table_open(lfirst_oid(cell), NoLock);
+
+		vet_written_table(partition);
+		table_close(partition, NoLock);
+	}
+}
+
+static void
+vet_result(Relation table, const PlannedStmt *plan)
+{
+	bool may_insert =
+		plan->commandType == CMD_INSERT || plan->commandType == CMD_MERGE || plan->hasModifyingCTE;
+
+	if (may_insert && table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		vet_partitions(table);
+	else
+		vet_written_table(table);
+}
+
 /*
  * The plan may have been made for another role, and it has the partitions too.  The tables to be
  * written are locked by now, so none can change before its turn.
@@ -314,7 +387,7 @@ start_executor(QueryDesc *query, int flags)
 		vet_relation(lfirst(cell));
 	next_start(query, flags);
 	foreach (cell, vets ? query->estate->es_opened_result_relations : NIL)
-		vet_written_table(((ResultRelInfo *) lfirst(cell))->ri_RelationDesc);
+		vet_result(((ResultRelInfo *) lfirst(cell))->ri_RelationDesc, query->plannedstmt);
 }
 
 void

@@ -7,10 +7,13 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "pg/jobs/queue.h"
 #include "pg/jobs/yield.h"
+#include "pg/own_table.h"
 
 #define TICK_MS 200
 #define PATIENCE_TICKS 25 /* with code that catches a cancel and goes on */
@@ -20,7 +23,7 @@ typedef struct Holdings
 {
 	NameData name;
 	LOCKTAG job;
-	LOCKTAG table;
+	LOCKTAG tables[3]; /* the job's, and two of ours that its writers need */
 	bool rows;
 } Holdings;
 
@@ -38,9 +41,13 @@ yield_reset(void)
 void
 yield_note_job(const JobDef *job)
 {
+	Oid schema = extension_schema();
+
 	namestrcpy(&held.name, job->name);
 	held.job = jobdef_lock_tag(job->id);
-	SET_LOCKTAG_RELATION(held.table, MyDatabaseId, job->relation);
+	SET_LOCKTAG_RELATION(held.tables[0], MyDatabaseId, job->relation);
+	SET_LOCKTAG_RELATION(held.tables[1], MyDatabaseId, get_relname_relid(JOB_CATALOG, schema));
+	SET_LOCKTAG_RELATION(held.tables[2], MyDatabaseId, get_relname_relid(JOB_QUEUE, schema));
 }
 
 void
@@ -58,9 +65,12 @@ waits_for_us(const volatile PGPROC *process)
 {
 	const LOCK *lock = process->waitLock;
 
-	return lock != NULL && (memcmp(&lock->tag, &held.job, sizeof(LOCKTAG)) == 0 ||
-							(memcmp(&lock->tag, &held.table, sizeof(LOCKTAG)) == 0 &&
-							 process->waitLockMode >= ShareLock));
+	if (lock == NULL)
+		return false;
+	for (size_t i = 0; i < lengthof(held.tables); i++)
+		if (memcmp(&lock->tag, &held.tables[i], sizeof(LOCKTAG)) == 0)
+			return process->waitLockMode >= ShareLock;
+	return memcmp(&lock->tag, &held.job, sizeof(LOCKTAG)) == 0;
 }
 
 static void

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 
 #include "pg/models/catalog.h"
 #include "pg/own_table.h"
@@ -37,6 +38,7 @@ static const OwnColumn columns[] = {
 static const OwnTable catalog = OWN_TABLE("infer_model_catalog", Model, columns);
 
 static uint64 version;
+static bool has_changes; /* in this transaction */
 
 static Model *
 find_by_text(List *models, size_t offset, const char *value)
@@ -52,9 +54,13 @@ find_by_text(List *models, size_t offset, const char *value)
 List *
 catalog_models(void)
 {
-	List *models = own_table_rows(&catalog, NULL, 0, NULL);
+	OwnScan scan = own_scan_begin(&catalog, NULL, 0, NULL);
+	List *models;
 	ListCell *cell;
 
+	/* A statement may call a model for hours, and whoever writes here has catalog_lock(). */
+	scan.only_looks = true;
+	models = own_scan_rows(scan);
 	foreach (cell, models)
 	{
 		Model *model = lfirst(cell);
@@ -135,6 +141,7 @@ void
 catalog_store(Model *model)
 {
 	own_table_save(&catalog, model);
+	has_changes = true;
 	version++;
 }
 
@@ -142,6 +149,7 @@ void
 catalog_delete(Model *model)
 {
 	own_table_delete(&catalog, model);
+	has_changes = true;
 	version++;
 }
 
@@ -149,4 +157,24 @@ uint64
 catalog_version(void)
 {
 	return version;
+}
+
+static void
+on_transaction(XactEvent event, void *unused)
+{
+	has_changes = false;
+}
+
+static void
+on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent, void *unused)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB && has_changes)
+		version++;
+}
+
+void
+catalog_install_hooks(void)
+{
+	RegisterXactCallback(on_transaction, NULL);
+	RegisterSubXactCallback(on_subtransaction, NULL);
 }

@@ -56,7 +56,8 @@ extern void catalog_lock(void);
 extern void catalog_store(Model *model);
 extern void catalog_delete(Model *model);
 
-/* Counts this backend's changes. */
+/* Counts this backend's changes, and the rollbacks that may have taken one back. */
 extern uint64 catalog_version(void);
+extern void catalog_install_hooks(void);
 
 #endif

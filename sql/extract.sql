@@ -33,6 +33,9 @@ SELECT * FROM infer_extract(:text, NULL::people);
 SELECT * FROM infer_extract_all('Ann is 30, Bob is 41 and Cy is 7.', NULL::person, max_tokens => 60);
 SELECT * FROM infer_extract_all(:two, NULL::people, examples => :examples);
 SELECT infer_extract_all(:two, NULL::people, examples => :examples);
+CREATE DOMAIN named AS people CHECK ((VALUE).name <> '');
+SELECT to_jsonb(whole) FROM infer_extract_all(:two, NULL::named, examples => :examples) AS whole;
+DROP DOMAIN named;
 SELECT * FROM infer_extract_all(:two, infer_schema(NULL::people), examples => :examples) WITH ORDINALITY;
 SELECT id, name FROM (VALUES (1, NULL), (2, :two)) AS v (id, body)
 LEFT JOIN LATERAL (SELECT name FROM infer_extract_all(body, NULL::people, examples => :examples)) AS p ON true;

@@ -87,6 +87,7 @@ CREATE TYPE no_labels AS ENUM ();
 SELECT infer_extract('x', NULL::bad, on_error => 'null');
 SELECT infer_extract('x', NULL::money[]);
 SELECT infer_extract('x', NULL::record);
+SELECT infer_extract('x', 'int'::regtype);
 SELECT infer_extract('x', NULL::int2vector);
 SELECT infer_extract('x', NULL::nothing);
 SELECT infer_extract('x', NULL::no_labels[]);

@@ -28,6 +28,8 @@ download_folder() {
 		fi
 		mv "$folder/$file.part" "$folder/$file"
 	done
+	# curl keeps others out of the folders that it makes, and a test's server may be another user.
+	chmod -R a+rX "$folder"
 }
 
 convert_folder() {

@@ -214,6 +214,12 @@ refused($_, "SELECT $_ FROM huge", 54000, 'too long')
   for 'infer_generate(body)', 'infer_chat(document)', "infer_generate('a', system_prompt => body)", "infer_if(body, 'a')";
 refused($_, "SELECT $_ FROM huge", 54001, 'too long')
   for "infer_json('a', document)", "infer_classify('a', body)", "infer_generate('a', examples => document)";
+
+# Stored, these are 100 kB; as text, a gigabyte.
+sql($node, 'CREATE TABLE long_numbers AS SELECT jsonb_agg(1e131071) AS numbers FROM generate_series(1, 9000)');
+refused('messages with vast numbers', 'SELECT infer_chat(numbers) FROM long_numbers', 54000, 'too long');
+refused($_, "SELECT $_ FROM long_numbers", 54001, 'too long')
+  for "infer_json('a', numbers)", "infer_classify('a', numbers)", "infer_generate('a', examples => numbers)";
 $session->quit;
 
 done_testing();

@@ -68,14 +68,25 @@ like(error_of($node, qq{SELECT infer_add_model('a', '$source', options => '{"con
 	qr/too long/, 'an add can fail after its import');
 is(made(), '', 'neither leaves a file');
 
-# The statement makes one call, waits for the lock, and makes another.
+# The statement makes a call, waits for the lock, and makes another.  Each error is caught.
 sql($node, add('a'));
 my $ask = "SELECT logprob FROM infer_logprobs('Hello world', 'a') WHERE n = 2";
 my $old = sql($node, $ask);
+sql(
+	$node, qq{
+	CREATE FUNCTION ask_and_fail() RETURNS float8 LANGUAGE plpgsql AS \$\$
+	DECLARE
+		answer float8;
+	BEGIN
+		answer := ($ask);
+		RAISE 'caught';
+	EXCEPTION WHEN raise_exception THEN
+		RETURN answer;
+	END \$\$});
 my $gate = $node->background_psql('postgres');
 $gate->query_safe('SELECT pg_advisory_lock(1)');
 my $reader = start_query($node,
-	"SELECT count(*) FROM (($ask) UNION ALL SELECT length(pg_advisory_lock(1)::text)
+	"SELECT count(*) FROM (SELECT ask_and_fail() AS logprob UNION ALL SELECT length(pg_advisory_lock(1)::text)
 		UNION ALL SELECT logprob FROM infer_logprobs('Hello world!', 'a') WHERE n = 2) AS calls
 	 WHERE logprob = $old");
 wait_until($node, 'EXISTS (SELECT FROM pg_locks WHERE NOT granted)');
@@ -86,6 +97,20 @@ is(finish_query($reader), 2, 'while a running statement finishes on the old file
 $reader->quit;
 wait_until($node, "pg_stat_file('$directory/.retired', true) IS NULL");
 is(made(), '', 'which is removed afterwards');
+
+like(
+	error_of(
+		$node, q{
+		DO $$ BEGIN
+			BEGIN
+				PERFORM infer_add_model('b', '135m-q8_0.gguf'), infer_count_tokens('a', 'b');
+				RAISE 'caught';
+			EXCEPTION WHEN raise_exception THEN
+				PERFORM infer_count_tokens('a', 'b');
+			END;
+		END $$}),
+	qr/model "b" does not exist/,
+	"but a statement's own add is gone once it is rolled back");
 
 sql($node, "SELECT infer_drop_model('a'), infer_drop_model('small')");
 sql($node, "SELECT infer_drop_model('small')", 'copy');
@@ -138,7 +163,10 @@ sql($node, 'DROP DATABASE copy');
 sql($node, 'DROP EXTENSION infer', 'second');
 is(made(), $kept, "dropping a database or the extension keeps another database's file");
 like(error_of($node, 'DROP DATABASE third', 'third'), qr/currently open/, 'a drop may fail');
-sql($node, 'BEGIN; DROP EXTENSION infer; ROLLBACK', 'third');
+is( sql(
+		$node, "BEGIN; DROP EXTENSION infer; SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid(); ROLLBACK",
+		'third'),
+	0, 'until its commit, it locks nothing that other databases need');
 sql($node, 'CREATE SCHEMA other; DROP SCHEMA other CASCADE', 'third');
 is(made(), $kept, 'or roll back, or be of something else, and the file stays');
 is(error_of($node, 'DROP DATABASE third'), '', 'the last database that names it is dropped');

@@ -102,9 +102,16 @@ sub warning_of
 
 my $bad = q{infer_complete(repeat(topic, 300), on_error => 'null')};
 my $limit = 'SET infer.max_calls_per_statement = 20;';
+sql(
+	$node, q{
+	CREATE TABLE late (id int);
+	CREATE FUNCTION ask() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM f(body) FROM t WHERE id = new.id; RETURN NULL; END $$;
+	CREATE CONSTRAINT TRIGGER ask AFTER INSERT ON late INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION ask()});
 for my $read_ahead (qw(off on))
 {
 	for (
+		[ "$limit INSERT INTO late SELECT generate_series(1, 20)", '20 answers were cut short' ],
+		[ "$limit INSERT INTO late SELECT generate_series(1, 21)", 'statement makes too many model calls' ],
 		[ 'SELECT (whole(name)).* FROM u',         '20 answers were cut short' ],
 		[ 'SELECT f(f(name)), f(name) FROM u',     '40 answers were cut short' ],
 		[ 'SELECT f(topic), f(topic) FROM t',      '200 answers were cut short' ],
@@ -168,5 +175,16 @@ leaves_no_job(
 	'DO $$ DECLARE answer text; BEGIN answer := greatest_answer();
 	 EXCEPTION WHEN query_canceled THEN NULL; END $$');
 $session->quit;
+
+SKIP:
+{
+	skip 'this server has no JIT', 1 if sql($node, 'SET jit = on; SELECT pg_jit_available()') ne 't';
+	my $arms = join ' ', map { "WHEN n = $_ THEN infer_count_tokens('$_' || body)" } 1 .. 20;
+	my ($off, $on) = map {
+		sql($node, "SET jit = on; SET jit_above_cost = 0; SET infer.read_ahead = $_; EXPLAIN SELECT CASE $arms END FROM t")
+		  =~ /Functions: (\d+)/
+	} qw(off on);
+	cmp_ok($on, '<=', 2 * $off, "the copies of a long CASE's conditions are not compiled");
+}
 
 done_testing();

@@ -256,17 +256,46 @@ arguments_default(void)
 	};
 }
 
+/* A number that is stored in 8 bytes can have 131,072 digits.  The count stops past "most". */
 static size_t
-bytes_of(Datum value)
+printed_digits(Jsonb *json, size_t most)
 {
-	return toast_raw_datum_size(value) - VARHDRSZ;
+	JsonbIterator *iterator = JsonbIteratorInit(&json->root);
+	JsonbIteratorToken token;
+	JsonbValue item;
+	size_t count = 0;
+
+	while (count <= most && (token = JsonbIteratorNext(&iterator, &item, false)) != WJB_DONE)
+		if ((token == WJB_VALUE || token == WJB_ELEM) && item.type == jbvNumeric)
+		{
+			char *text = DatumGetCString(
+				DirectFunctionCall1(numeric_out, NumericGetDatum(item.val.numeric)));
+
+			count += strlen(text);
+			pfree(text);
+		}
+	return count;
+}
+
+/* Its size as it is stored or, if that is the first to be more than "most", as text. */
+static size_t
+bytes_of(Datum value, Oid type, size_t most)
+{
+	size_t stored = toast_raw_datum_size(value) - VARHDRSZ;
+	size_t printed =
+		type == JSONBOID && stored <= most ? printed_digits(DatumGetJsonbP(value), most) : 0;
+
+	return Max(stored, printed);
 }
 
 /* An input that is too long fails only its row, and later.  Until then, a short one stands in. */
 static Datum
-shorten_input(Datum value, const Argument *argument, Arguments *arguments)
+shorten_input(Datum value, const Parameter *parameter, Arguments *arguments)
 {
-	size_t bytes = argument->read == read_text || argument->read == read_json ? bytes_of(value) : 0;
+	const Argument *argument = parameter->argument;
+	size_t bytes = argument->read == read_text || argument->read == read_json
+					   ? bytes_of(value, parameter->type, WIRE_MAX_REQUEST_BYTES)
+					   : 0;
 
 	if (bytes <= WIRE_MAX_REQUEST_BYTES)
 		return value;
@@ -287,8 +316,8 @@ read_argument(FunctionCallInfo fcinfo, int position, const Parameter *parameter,
 	NullableDatum value = fcinfo->args[position];
 
 	if (argument->max_bytes > 0 && !value.isnull && !IsPolymorphicType(parameter->type))
-		check_bytes(argument->name, bytes_of(value.value), argument->max_bytes,
-					"Shorten it, or divide the work among several calls.");
+		check_bytes(argument->name, bytes_of(value.value, parameter->type, argument->max_bytes),
+					argument->max_bytes, "Shorten it, or divide the work among several calls.");
 	if (argument->prepare != NULL)
 	{
 		void *prepared = call_site_prepare(fcinfo, position, argument->prepare);
@@ -296,7 +325,7 @@ read_argument(FunctionCallInfo fcinfo, int position, const Parameter *parameter,
 		value = (NullableDatum){PointerGetDatum(prepared), prepared == NULL};
 	}
 	if (!value.isnull)
-		argument->read(shorten_input(value.value, argument, arguments),
+		argument->read(shorten_input(value.value, parameter, arguments),
 					   (char *) arguments + argument->offset);
 }
 

@@ -12,6 +12,7 @@
 #include "executor/executor.h"
 #include "mb/pg_wchar.h"
 #include "tcop/utility.h"
+#include "utils/fmgrprotos.h"
 
 #include "pg/call/memo.h"
 #include "pg/call/statement.h"
@@ -24,7 +25,7 @@ static char first_failure[1024]; /* in the database's encoding */
 static int depth;
 static const RunningQuery *innermost;
 static uint64 epoch;
-static uint64 utility_commands;
+static uint64 catalog_events; /* utility commands and rollbacks */
 
 static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
@@ -123,7 +124,7 @@ statement_epoch(void)
 uint64
 statement_catalog_epoch(void)
 {
-	return epoch + utility_commands;
+	return epoch + catalog_events;
 }
 
 static void
@@ -149,12 +150,19 @@ warn_of(const Tally *ended)
 						  errhint("Without on_error, the error shows the input that failed.")));
 }
 
+/* Deferred triggers run outside any statement, and together count as one. */
+static bool
+is_in_trigger(void)
+{
+	return DatumGetInt32(DirectFunctionCall1(pg_trigger_depth, 0)) > 0;
+}
+
 static void
 end_statement(bool succeeded)
 {
 	Tally ended = tally;
 
-	if (depth > 0)
+	if (depth > 0 || is_in_trigger())
 		return;
 	tally = (Tally){0};
 	epoch++;
@@ -216,7 +224,7 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 {
 	NESTED(innermost, next_utility(statement, text, read_only, context, params, environment,
 								   destination, completion));
-	utility_commands++;
+	catalog_events++;
 	end_statement(true);
 }
 
@@ -224,7 +232,6 @@ static void
 on_transaction(XactEvent event, void *unused)
 {
 	epoch++;
-	/* Deferred triggers make their calls outside any statement. */
 	end_statement(event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE);
 }
 
@@ -233,7 +240,7 @@ on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId pare
 {
 	if (event != SUBXACT_EVENT_ABORT_SUB)
 		return;
-	epoch++;
+	catalog_events++;
 	end_statement(false);
 }
 

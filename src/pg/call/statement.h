@@ -53,9 +53,9 @@ extern void statement_warn_once(Tally earlier, Warned *warned);
 /* NULL if that executor is not running. */
 extern const RunningQuery *statement_running_query(const EState *estate);
 
-/* Changes when a statement or a transaction ends, and when a subtransaction aborts. */
+/* Changes when a statement or a transaction ends. */
 extern uint64 statement_epoch(void);
-/* Changes then too, and after each utility command within a statement, which may alter a type. */
+/* Changes then too, and after a utility command or a rollback in it, which may alter a type. */
 extern uint64 statement_catalog_epoch(void);
 
 #endif

@@ -21,6 +21,7 @@
 #include "optimizer/planner.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
 
 #include "pg/call/stream_plan.h"
 #include "pg/own_table.h"
@@ -135,8 +136,13 @@ expects_columns_of(FuncExpr *call, Query *query, int item_number)
 	{
 		const Var *used = lfirst_node(Var, cell);
 
-		if (used->varno == item_number && used->varattno > 0 &&
-			used->vartype != TupleDescAttr(row_type, used->varattno - 1)->atttypid)
+		if (used->varno != item_number)
+			continue;
+		/* The planner would also build a subquery's whole row anew, and cannot if it is a domain.
+		 */
+		if (used->varattno > 0
+				? used->vartype != TupleDescAttr(row_type, used->varattno - 1)->atttypid
+				: get_typtype(used->vartype) == TYPTYPE_DOMAIN)
 			return false;
 	}
 	return true;

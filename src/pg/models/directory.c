@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "storage/fd.h"
 #include "storage/lock.h"
+#include "utils/resowner.h"
 
 #include "pg/channel.h"
 #include "pg/models/directory.h"
@@ -129,8 +130,12 @@ void
 directory_pin_file(const char *file)
 {
 	LOCKTAG tag = file_tag(file);
+	ResourceOwner caller = CurrentResourceOwner;
 
+	/* The statement goes on with the file, even if the subtransaction that asks is rolled back. */
+	CurrentResourceOwner = TopTransactionResourceOwner;
 	(void) LockAcquire(&tag, ShareLock, false, false);
+	CurrentResourceOwner = caller;
 }
 
 bool

@@ -2,9 +2,9 @@
  * drops.c
  *		Lets go of the files of models that go with their database or with the extension.
  *
- * The files are noted before the command and released after it.  The directory's lock is taken
- * last, and only if it soon comes free: its holder may be downloading for an hour, or be a session
- * that the command is meant to end.
+ * The files are noted before the command and released after it.  The directory's lock is left
+ * to the commit: its holder may be a session that the command is meant to end, and a database's
+ * owner must not be able to keep it from other databases.
  */
 #include "postgres.h"
 
@@ -20,8 +20,6 @@
 #include "pg/models/directory.h"
 #include "pg/models/drops.h"
 #include "pg/models/files.h"
-
-#define LOCK_PATIENCE_MS 5000
 
 static ProcessUtility_hook_type next_utility;
 
@@ -67,29 +65,13 @@ commit_drop(void)
 }
 
 static void
-release_files(const List *files)
-{
-	bool locked = directory_try_lock(LOCK_PATIENCE_MS);
-	ListCell *cell;
-
-	foreach (cell, files)
-	{
-		if (locked)
-			files_note_released(lfirst(cell));
-		else
-			ereport(WARNING, (errmsg("model file \"%s\" was kept", (char *) lfirst(cell)),
-							  errdetail("Another transaction is adding or dropping a model."),
-							  errhint("Remove the file by hand if no database uses it.")));
-	}
-}
-
-static void
 run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUtilityContext context,
 			ParamListInfo params, QueryEnvironment *environment, DestReceiver *destination,
 			QueryCompletion *completion)
 {
 	bool drops_database = IsA(statement->utilityStmt, DropdbStmt);
 	const List *files = files_at_stake(statement->utilityStmt);
+	ListCell *cell;
 
 	next_utility(statement, text, read_only, context, params, environment, destination, completion);
 	if (files == NIL)
@@ -99,7 +81,8 @@ run_utility(PlannedStmt *statement, const char *text, bool read_only, ProcessUti
 	else
 		CommandCounterIncrement();
 	if (drops_database || !catalog_exists())
-		release_files(files);
+		foreach (cell, files)
+			files_note_released(lfirst(cell));
 }
 
 void

@@ -14,6 +14,8 @@
 #include "pg/models/directory.h"
 #include "pg/models/files.h"
 
+#define LOCK_PATIENCE_MS 5000
+
 typedef enum Fate
 {
 	REMOVE_AT_ABORT,
@@ -67,12 +69,24 @@ decide(const char *file)
 	return directory_is_pinned(file) ? RETIRE_AT_COMMIT : REMOVE_AT_COMMIT;
 }
 
+static Fate
+keep_undecided(const char *file)
+{
+	ereport(WARNING, (errmsg("model file \"%s\" was kept", file),
+					  errdetail("Another transaction is adding or dropping a model."),
+					  errhint("Remove the file by hand if no database uses it.")));
+	return KEEP;
+}
+
+/* The lock's holder, if that is not this transaction, may be downloading for an hour. */
 static void
 decide_all(void)
 {
+	bool locked = pending != NULL && directory_try_lock(LOCK_PATIENCE_MS);
+
 	for (Pending *entry = pending; entry != NULL; entry = entry->next)
 		if (entry->fate == DECIDE_AT_COMMIT)
-			entry->fate = decide(entry->file);
+			entry->fate = locked ? decide(entry->file) : keep_undecided(entry->file);
 }
 
 static void

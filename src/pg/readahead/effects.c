@@ -319,3 +319,12 @@ has_volatile_subquery(const PlannedStmt *statement, const void *expr)
 	add_subqueries((Node *) expr, &effects);
 	return (effects.kinds & ~READS_SETTING) != 0;
 }
+
+bool
+changes_setting(const PlannedStmt *statement, const void *expr)
+{
+	Effects effects = {statement};
+
+	add_expression((Node *) expr, &effects);
+	return (effects.kinds & CHANGES_SETTING) != 0;
+}

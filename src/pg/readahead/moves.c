@@ -7,12 +7,14 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "pg/readahead/effects.h"
 #include "pg/readahead/expressions.h"
 #include "pg/readahead/moves.h"
 #include "pg/readahead/node.h"
@@ -106,6 +108,13 @@ put_read_ahead_above(Rewrite *rewrite, Plan *child, const Plan *owner, List *qua
 	return put_above(rewrite, &scan->scan.plan, child, owner);
 }
 
+/* The node stores the rows that it holds, which a plan as such need not be able to. */
+static bool
+fits_a_tuple(const List *columns)
+{
+	return list_length(columns) <= MaxTupleAttributeNumber;
+}
+
 static Node *
 outer_to_index(Node *node, void *unused)
 {
@@ -118,7 +127,7 @@ outer_to_index(Node *node, void *unused)
 Plan *
 feed(Rewrite *rewrite, Plan *owner, Node *exprs)
 {
-	if (!has_model_call(exprs))
+	if (!has_model_call(exprs) || !fits_a_tuple(outerPlan(owner)->targetlist))
 		return outerPlan(owner);
 	exprs = outer_to_index(exprs, NULL);
 	if (sites_find(rewrite->statement, NIL, exprs) == NIL)
@@ -206,12 +215,14 @@ lift(Rewrite *rewrite, Plan *plan, bool may_stop_early)
 	List *quals;
 	Plan *top;
 
-	if (first < 0)
+	if (first < 0 || changes_setting(rewrite->statement, list_make2(plan->qual, plan->targetlist)))
 		return plan;
 	check_stack_depth();
 	split.subplans = unguarded_subplans(rewrite->statement, step_of(plan, first));
 	targets = (List *) split_expr((Node *) plan->targetlist, &split);
 	quals = (List *) split_expr((Node *) list_copy_tail(plan->qual, first), &split);
+	if (!fits_a_tuple(split.columns))
+		return plan;
 
 	plan->targetlist = split.columns;
 	plan->qual = list_truncate(plan->qual, first);

@@ -38,6 +38,7 @@ typedef struct Progress
 typedef struct ReadAhead
 {
 	CustomScanState css;
+	const ScanState *source; /* or NULL */
 	List *sites;
 	Ring *ring;
 	Starter *starter;
@@ -71,8 +72,8 @@ read_row(ReadAhead *node)
 	if (TupIsNull(input))
 		return NULL;
 	row = ring_append(node->ring, input);
-	if (node->css.ss.ss_currentRelation != NULL)
-		copy_position((ScanState *) outerPlanState(node), row->tuple);
+	if (node->source != NULL)
+		copy_position(node->source, row->tuple);
 	return row;
 }
 
@@ -281,9 +282,12 @@ exec_node(CustomScanState *state)
 	}
 }
 
-static Relation
-scanned_table(const PlanState *child)
+/* The scan of one table that gives the child its rows, if WHERE CURRENT OF would find it. */
+static const ScanState *
+table_scan_under(const PlanState *child)
 {
+	if (child == NULL)
+		return NULL;
 	switch (nodeTag(child))
 	{
 		case T_SeqScanState:
@@ -293,10 +297,16 @@ scanned_table(const PlanState *child)
 		case T_BitmapHeapScanState:
 		case T_TidScanState:
 		case T_TidRangeScanState:
-			return ((const ScanState *) child)->ss_currentRelation;
+			return (const ScanState *) child;
+		case T_ResultState:
+		case T_LimitState:
+			return table_scan_under(outerPlanState(child));
+		case T_SubqueryScanState:
+			return table_scan_under(((const SubqueryScanState *) child)->subplan);
 		default:
-			return is_read_ahead(child->plan) ? ((const ScanState *) child)->ss_currentRelation
-											  : NULL;
+			return is_read_ahead(child->plan) && ((const ReadAhead *) child)->source != NULL
+					   ? (const ScanState *) child
+					   : NULL;
 	}
 }
 
@@ -307,7 +317,8 @@ begin_node(CustomScanState *state, EState *estate, int eflags)
 	CustomScan *plan = (CustomScan *) state->ss.ps.plan;
 
 	outerPlanState(node) = ExecInitNode(outerPlan(plan), estate, eflags);
-	state->ss.ss_currentRelation = scanned_table(outerPlanState(node));
+	node->source = table_scan_under(outerPlanState(node));
+	state->ss.ss_currentRelation = node->source != NULL ? node->source->ss_currentRelation : NULL;
 
 	/* The recheck of a row that was changed meanwhile has only that row to run. */
 	if (estate->es_epq_active == NULL)

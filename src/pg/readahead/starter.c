@@ -60,13 +60,17 @@ starter_create(List *sites, PlanState *node, Ring *ring)
 {
 	Starter *starter = palloc0(offsetof(Starter, sites) + ring->nsites * sizeof(SiteState));
 	ExprContext *econtext = CreateExprContext(node->state);
+	int jit_flags = node->state->es_jit_flags;
 	List *calls = NIL;
 
+	/* Each site has its own copy of its guards, and compiling those cannot be cancelled. */
+	node->state->es_jit_flags = 0;
 	for (int i = 0; i < ring->nsites; i++)
 	{
 		init_site(&starter->sites[i], list_nth(sites, i), node);
 		calls = lappend(calls, starter->sites[i].site->call);
 	}
+	node->state->es_jit_flags = jit_flags;
 	econtext->ecxt_scantuple = ExecInitExtraTupleSlot(node->state, node->scandesc, &TTSOpsVirtual);
 	econtext->ecxt_innertuple =
 		ExecInitExtraTupleSlot(node->state, ExecTypeFromExprList(calls), &TTSOpsVirtual);

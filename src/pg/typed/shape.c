@@ -122,7 +122,10 @@ find_scalar(const Shape *shape)
 		return &other_text;
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot use type %s in a schema", format_type_be(shape->type)),
-					detail_of_place(shape), errhint("Use text there, and cast the result.")));
+					detail_of_place(shape),
+					shape->type == REGTYPEOID
+						? errhint("To name a type as the schema, write NULL::that_type.")
+						: errhint("Use text there, and cast the result.")));
 }
 
 static Numeric

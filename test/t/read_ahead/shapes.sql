@@ -315,6 +315,11 @@ CREATE SEQUENCE s; CREATE TRIGGER stamp BEFORE INSERT ON sink FOR EACH ROW EXECU
 INSERT INTO sink SELECT n, f(name) FROM (SELECT nextval('s') AS n, name FROM u) AS q; TABLE sink ORDER BY id;
 -- seeded random on both sides: single 20
 SELECT setseed(0); SELECT r, random(), f(name) FROM (SELECT random() AS r, name FROM u) AS q;
+-- setting made beside the call: single 20
+SELECT set_config('app.name', name, true), f(current_setting('app.name') || id) FROM u;
+-- more columns than a tuple can hold: single
+SELECT format('SELECT f(length(ARRAY[%s]::text)::text) FROM u GROUP BY id %% 2 ORDER BY id %% 2', string_agg('max(id + ' || n || ')', ','))
+FROM generate_series(1, 1700) AS n \gexec
 -- setting changed for each row: single 20
 SELECT f(name), m FROM (SELECT set_config('infer.max_tokens', (id % 3 + 1)::text, true) AS m, name FROM u) AS q;
 -- volatile filter of a plain query: batched 20
@@ -469,6 +474,12 @@ UPDATE part SET y = 'here' WHERE CURRENT OF c RETURNING id;
 SET enable_seqscan = off; SET enable_bitmapscan = off;
 DECLARE c CURSOR FOR SELECT f(id::text) FROM u ORDER BY id; FETCH 5 c; FETCH 2 c;
 DELETE FROM u WHERE CURRENT OF c RETURNING id;
+-- current of, under a condition that is checked once: growing
+DECLARE c CURSOR FOR SELECT id, f(body) FROM t WHERE current_user <> 'clerk'; FETCH 5 c; FETCH 2 c;
+UPDATE t SET y = 'here' WHERE CURRENT OF c RETURNING id;
+-- current of, over a limit: growing
+DECLARE c CURSOR FOR SELECT id, f(body) FROM (SELECT * FROM t LIMIT 50) AS q; FETCH 5 c; FETCH 2 c;
+UPDATE t SET y = 'here' WHERE CURRENT OF c RETURNING id;
 -- with hold: batched 200
 DECLARE c CURSOR WITH HOLD FOR SELECT f(body) FROM t; COMMIT; BEGIN; FETCH ALL c; CLOSE c;
 -- setting changed between fetches: wasteful

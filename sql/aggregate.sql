@@ -20,6 +20,26 @@ FROM notes;
 SELECT id, infer_agg(body, :ask, '{"max_tokens": 6}') OVER (ORDER BY id) = :'split' AS running
 FROM notes WHERE id < 6 ORDER BY id DESC LIMIT 1;
 
+-- A total keeps options that are also grouped by.
+SET LOCAL app.options = '{"regex": "[xyz]{4}"}';
+SELECT infer_agg(body, :ask, current_setting('app.options')::jsonb) ~ '^[xyz]{4}$' AS matches
+FROM notes GROUP BY ROLLUP (current_setting('app.options')::jsonb);
+
+-- The right to infer_agg is the one that counts, in a cached plan too.
+SAVEPOINT rights;
+CREATE ROLE regress_summer;
+PREPARE sum_up AS SELECT infer_agg('Hi', :ask, '{"max_tokens": 1}') IS NOT NULL AS answered;
+REVOKE EXECUTE ON FUNCTION infer_agg(text, text, jsonb) FROM PUBLIC;
+EXECUTE sum_up;
+SET LOCAL ROLE regress_summer;
+EXECUTE sum_up;
+RESET ROLE;
+GRANT EXECUTE ON FUNCTION infer_agg(text, text, jsonb) TO regress_summer;
+REVOKE EXECUTE ON FUNCTION infer_agg_answer FROM PUBLIC;
+SET LOCAL ROLE regress_summer;
+EXECUTE sum_up;
+ROLLBACK TO rights;
+
 SET LOCAL infer.max_tokens = 4;
 SELECT infer_agg(body ORDER BY id) = infer_agg(body, NULL, NULL ORDER BY id) AS defaults,
        infer_agg(DISTINCT body, :ask) FILTER (WHERE team = 'c') AS filtered

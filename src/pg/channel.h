@@ -21,6 +21,9 @@
 /* A frame kind that the worker answers itself, once the key's engine has stopped. */
 #define CHANNEL_UNLOAD 0x8000
 
+/* A frame kind from the worker: the backend paused within a request, and must send it anew. */
+#define CHANNEL_SEND_AGAIN 0x8001
+
 /* A WireProgress state: the reply is on its way to the backend. */
 #define CHANNEL_JOB_ENDED 0x8000
 
@@ -48,6 +51,7 @@ typedef struct ChannelRequest
 	EngineKey engine;
 	uint64 fingerprint; /* a hash of the key and the whole request */
 	bool isolate;		/* it must have an engine to itself */
+	int pauses;			/* how often it has been told to send it again */
 	WireFrame frame;
 } ChannelRequest;
 

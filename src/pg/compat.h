@@ -13,6 +13,8 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #define can_set_role(member, role) member_can_set_role(member, role)
+#define may_execute(function) \
+	(object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #define IndexUpdates TU_UpdateIndexes
 #define ALL_INDEXES TU_All
 #define insert_index_tuples(indexes, row, state, updates) \
@@ -23,6 +25,7 @@
 #define insert_index_tuples(indexes, row, state, updates) \
 	ExecInsertIndexTuples(indexes, row, state, false, false, NULL, NIL)
 #define can_set_role(member, role) is_member_of_role(member, role)
+#define may_execute(function) (pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
 #if PG_VERSION_NUM >= 170000

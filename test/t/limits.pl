@@ -215,6 +215,12 @@ refused($_, "SELECT $_ FROM huge", 54000, 'too long')
 refused($_, "SELECT $_ FROM huge", 54001, 'too long')
   for "infer_json('a', document)", "infer_classify('a', body)", "infer_generate('a', examples => document)";
 
+is( attempt(
+		q{SET client_min_messages = error;
+		SELECT infer_agg(repeat('word ', 2000), 'i', jsonb_build_object('model', 'short', 'max_tokens', 1, 'chunk_tokens', 32,
+			'stop', (SELECT jsonb_agg(repeat('x', 250) || n) FROM generate_series(1, 64) AS n)))}),
+	'', "a row of infer_agg keeps none of its calls' requests");
+
 # Stored, these are 100 kB; as text, a gigabyte.
 sql($node, 'CREATE TABLE long_numbers AS SELECT jsonb_agg(1e131071) AS numbers FROM generate_series(1, 9000)');
 refused('messages with vast numbers', 'SELECT infer_chat(numbers) FROM long_numbers', 54000, 'too long');

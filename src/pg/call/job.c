@@ -77,14 +77,20 @@ cancel_job(void *arg)
 	}
 }
 
+static void
+requeue(Job *job)
+{
+	resetStringInfo(&job->output);
+	job->state = JOB_QUEUED;
+	dlist_push_head(&queue, &job->queue_node);
+}
+
 static bool
 try_again(Job *job, int *losses)
 {
 	if (++*losses == MAX_TRIES || job->output_taken || job_ended(job))
 		return false;
-	resetStringInfo(&job->output);
-	job->state = JOB_QUEUED;
-	dlist_push_head(&queue, &job->queue_node);
+	requeue(job);
 	return true;
 }
 
@@ -141,6 +147,7 @@ fill_request(ChannelRequest *request, Job *job)
 	memcpy(&request->engine, job->spec.key.data, sizeof(EngineKey));
 	request->fingerprint = job->fingerprint;
 	request->isolate = job->engines_lost == MAX_TRIES - 1;
+	request->pauses = job->pauses;
 	request->frame.header = (WireHeader){.job = job->id,
 										 .slot = job->slot,
 										 .kind = job->sent == 0 ? first_kind : WIRE_MORE,
@@ -211,6 +218,11 @@ take_reply(const WireFrame *frame)
 	free_slot(job);
 	if (frame->header.kind == WIRE_FAILED)
 		take_failure(job, (const InferError *) frame->payload);
+	else if (frame->header.kind == CHANNEL_SEND_AGAIN)
+	{
+		job->pauses++;
+		requeue(job);
+	}
 	else
 	{
 		memcpy(&job->usage, frame->payload, sizeof job->usage);

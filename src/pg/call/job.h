@@ -54,6 +54,7 @@ typedef struct Job
 	uint64 fingerprint;
 	int engines_lost;
 	int workers_lost;
+	int pauses;
 	MemoryContextCallback on_reset;
 } Job;
 

@@ -13,14 +13,17 @@
 
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "pg/call/estimate.h"
+#include "pg/compat.h"
 #include "pg/own_table.h"
 #include "pg/typed/aggregate_plan.h"
 
@@ -49,59 +52,99 @@ options_of(const Aggref *aggregate)
 	return (Node *) list_nth_node(TargetEntry, aggregate->args, OPTIONS_POSITION)->expr;
 }
 
-static bool
-can_split(Node *node)
+typedef struct Splitting
 {
-	return node != NULL && IsA(node, Aggref) &&
-		   is_own_function_named(((Aggref *) node)->aggfnoid, "infer_agg") &&
-		   expression_is_constant(options_of((Aggref *) node));
+	bool has_grouping_sets; /* the query in hand */
+	bool asked_for_rights;
+} Splitting;
+
+static Oid
+prompt_function(const Aggref *aggregate)
+{
+	static const Oid types[] = {TEXTOID, TEXTOID, JSONBOID};
+
+	return sibling_of(aggregate->aggfnoid, "infer_agg_prompt", types,
+					  list_length(aggregate->aggargtypes));
+}
+
+static Oid
+answer_function(const Aggref *aggregate)
+{
+	static const Oid types[] = {TEXTOID, JSONBOID};
+
+	return sibling_of(aggregate->aggfnoid, "infer_agg_answer", types, lengthof(types));
+}
+
+/* Outside the aggregate, options that equal a grouping expression would be NULL in a total. */
+static bool
+can_repeat(Node *options, const Splitting *splitting)
+{
+	return splitting->has_grouping_sets ? IsA(options, Const) : expression_is_constant(options);
+}
+
+/* The executor checks the rights to what it runs, and those to infer_agg are what should count. */
+static bool
+can_split(Node *node, Splitting *splitting)
+{
+	const Aggref *aggregate = (const Aggref *) node;
+
+	if (node == NULL || !IsA(node, Aggref) ||
+		!is_own_function_named(aggregate->aggfnoid, "infer_agg") ||
+		!can_repeat(options_of(aggregate), splitting))
+		return false;
+	splitting->asked_for_rights = true;
+	return may_execute(aggregate->aggfnoid) && may_execute(prompt_function(aggregate)) &&
+		   may_execute(answer_function(aggregate));
 }
 
 static Node *
-split_aggregates(Node *node, void *unused)
+split_aggregates(Node *node, Splitting *splitting)
 {
-	static const Oid aggregate_types[] = {TEXTOID, TEXTOID, JSONBOID};
-	static const Oid answer_types[] = {TEXTOID, JSONBOID};
 	Aggref *prompt;
 
-	if (!can_split(node))
-		return expression_tree_mutator(node, split_aggregates, NULL);
+	if (!can_split(node, splitting))
+		return expression_tree_mutator(node, split_aggregates, splitting);
 	prompt = copyObjectImpl(node);
-	prompt->aggfnoid = sibling_of(prompt->aggfnoid, "infer_agg_prompt", aggregate_types,
-								  list_length(prompt->aggargtypes));
-	return (Node *) makeFuncExpr(
-		sibling_of(prompt->aggfnoid, "infer_agg_answer", answer_types, lengthof(answer_types)),
-		TEXTOID, list_make2(prompt, copyObjectImpl(options_of(prompt))), prompt->aggcollid,
-		prompt->aggcollid, COERCE_EXPLICIT_CALL);
+	prompt->aggfnoid = prompt_function(prompt);
+	return (Node *) makeFuncExpr(answer_function(prompt), TEXTOID,
+								 list_make2(prompt, copyObjectImpl(options_of(prompt))),
+								 prompt->aggcollid, prompt->aggcollid, COERCE_EXPLICIT_CALL);
 }
 
 static bool
-has_splittable(Node *node, void *unused)
+has_splittable(Node *node, Splitting *splitting)
 {
-	return node != NULL && (can_split(node) || expression_tree_walker(node, has_splittable, NULL));
+	return node != NULL &&
+		   (can_split(node, splitting) || expression_tree_walker(node, has_splittable, splitting));
 }
 
 static bool
-split_in_queries(Node *node, void *unused)
+split_in_queries(Node *node, Splitting *splitting)
 {
 	Query *query = (Query *) node;
 
 	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, split_in_queries, NULL);
+		return expression_tree_walker(node, split_in_queries, splitting);
+	splitting->has_grouping_sets = query->groupingSets != NIL;
 	if (query->hasAggs &&
-		has_splittable((Node *) list_make2(query->targetList, query->havingQual), NULL))
+		has_splittable((Node *) list_make2(query->targetList, query->havingQual), splitting))
 	{
-		query->targetList = (List *) split_aggregates((Node *) query->targetList, NULL);
-		query->havingQual = split_aggregates(query->havingQual, NULL);
+		query->targetList = (List *) split_aggregates((Node *) query->targetList, splitting);
+		query->havingQual = split_aggregates(query->havingQual, splitting);
 	}
-	return query_tree_walker(query, split_in_queries, NULL, 0);
+	return query_tree_walker(query, split_in_queries, splitting, 0);
 }
 
 static PlannedStmt *
 plan_query(Query *query, const char *text, int cursor_options, ParamListInfo params)
 {
-	split_in_queries((Node *) query, NULL);
-	return next_planner(query, text, cursor_options, params);
+	Splitting splitting = {0};
+	PlannedStmt *plan;
+
+	split_in_queries((Node *) query, &splitting);
+	plan = next_planner(query, text, cursor_options, params);
+	plan->dependsOnRole |= splitting.asked_for_rights;
+	return plan;
 }
 
 void

@@ -230,12 +230,14 @@ collect_until(Reducer *reducer, int in_flight)
 		collect_oldest(reducer);
 }
 
-void
-reducer_add(Reducer *reducer, Slice text)
+/* One text may make a million calls, so what each leaves in the current context is freed. */
+static void
+add_in_pieces(Reducer *reducer, Slice text)
 {
 	Slice half;
 
 	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(CurrentMemoryContext);
 	if (reducer->failed)
 		return;
 	if (fits(reducer, text, reducer->chunk_tokens))
@@ -245,8 +247,20 @@ reducer_add(Reducer *reducer, Slice text)
 		return;
 	}
 	half = first_half(text);
-	reducer_add(reducer, half);
-	reducer_add(reducer, (Slice){text.data + half.len, text.len - half.len});
+	add_in_pieces(reducer, half);
+	add_in_pieces(reducer, (Slice){text.data + half.len, text.len - half.len});
+}
+
+void
+reducer_add(Reducer *reducer, Slice text)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "infer_agg row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	add_in_pieces(reducer, text);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 }
 
 /* The tokens of the context that the template and the instruction leave. */

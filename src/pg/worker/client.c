@@ -65,8 +65,7 @@ client_peek(Client *client)
 }
 
 void
-client_reply(Client *client, const WireHeader *header, WireFrameKind kind, const void *payload,
-			 size_t len)
+client_reply(Client *client, const WireHeader *header, uint16 kind, const void *payload, size_t len)
 {
 	Reply *reply = palloc(offsetof(Reply, payload) + len);
 

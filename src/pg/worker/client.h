@@ -21,7 +21,8 @@ typedef struct RelayedJob
 	uint64 fingerprint;
 	uint64 arrival;
 	uint32 forwarded; /* bytes of the request */
-	size_t output;	  /* bytes of the answer */
+	int pauses;
+	size_t output; /* bytes of the answer */
 } RelayedJob;
 
 struct Client
@@ -37,6 +38,8 @@ struct Client
 	ChannelRequest *held; /* received, and not yet passed on */
 	dlist_head outbox;	  /* replies that the queue had no room for */
 	int admitted_jobs;
+	RelayedJob *unfinished; /* whose request has been passed on in part, or NULL */
+	double last_request;	/* when it last had one for us, by clock_seconds() */
 	RelayedJob jobs[CHANNEL_SLOTS];
 };
 
@@ -48,8 +51,8 @@ extern void client_detach(Client *client);
 extern ChannelRequest *client_peek(Client *client);
 
 /* Queues a reply about the job that "header" names.  client_flush() sends what it can. */
-extern void client_reply(Client *client, const WireHeader *header, WireFrameKind kind,
-						 const void *payload, size_t len);
+extern void client_reply(Client *client, const WireHeader *header, uint16 kind, const void *payload,
+						 size_t len);
 extern void client_flush(Client *client);
 
 #endif

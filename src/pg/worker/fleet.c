@@ -20,7 +20,7 @@
 /* A statement that began before its model was dropped may have more rows to come. */
 #define ORPHAN_IDLE_S 1
 #define ISOLATED_IDLE_S 1
-/* A backend may stop in the middle of a request for as long as it likes, as with an open cursor. */
+/* The relay may wait minutes for the rest of a request, and an isolated engine serves no other. */
 #define ISOLATED_UNFED_S 2
 
 StaticAssertDecl(MAX_ENGINES < MAX_ENGINE_STATS, "every engine needs an entry of figures");

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 
+#include "base/clock.h"
 #include "pg/worker/client.h"
 #include "pg/worker/fleet.h"
 #include "pg/worker/relay.h"
@@ -21,6 +22,10 @@
 /* Request bytes inside the engines.  A backend's only job may pass it, if that job is small. */
 #define ADMISSION_BUDGET (64 << 20)
 #define SMALL_REQUEST_BYTES (256 << 10)
+
+/* It doubles each time, or a backend that runs slow SQL between frames might never get through. */
+#define FIRST_PATIENCE_S 2
+#define MAX_DOUBLINGS 6
 
 /* A backend's buffer doubles as it grows, so this stays under a power of two. */
 #define MAX_ANSWER_BYTES (250 << 20)
@@ -58,6 +63,8 @@ forget_job(RelayedJob *job)
 		if (first_in_line != NULL)
 			SetLatch(MyLatch);
 	}
+	if (job->client->unfinished == job)
+		job->client->unfinished = NULL;
 	dlist_delete(&job->node);
 	job->header.job = 0;
 }
@@ -208,7 +215,8 @@ remember_job(Client *client, const ChannelRequest *request, Engine *engine, dlis
 						.client = client,
 						.engine = engine,
 						.fingerprint = request->fingerprint,
-						.arrival = ++arrivals};
+						.arrival = ++arrivals,
+						.pauses = request->pauses};
 	dlist_push_tail(list, &job->node);
 }
 
@@ -217,6 +225,7 @@ count_forwarded(RelayedJob *job, uint32 bytes)
 {
 	job->forwarded += bytes;
 	job->engine->runnable_jobs += job->forwarded == job->header.total;
+	job->client->unfinished = job->forwarded < job->header.total ? job : NULL;
 }
 
 /* This and the next two return false if the request must wait. */
@@ -300,6 +309,22 @@ take_cancels(Client *client)
 			cancel_job(&client->jobs[slot]);
 }
 
+/*
+ * A backend may stop within a request for as long as it likes, as with an open cursor.  The job
+ * would keep its bytes of the budget, and its engine's threads and memory, from everyone else.
+ */
+static void
+return_paused_job(Client *client)
+{
+	RelayedJob *job = client->unfinished;
+
+	if (job == NULL || clock_seconds() - client->last_request <
+						   FIRST_PATIENCE_S << Min(job->pauses, MAX_DOUBLINGS))
+		return;
+	client_reply(client, &job->header, CHANNEL_SEND_AGAIN, "", 0);
+	cancel_job(job);
+}
+
 static void
 serve_client(Client *client)
 {
@@ -316,6 +341,9 @@ serve_client(Client *client)
 			break;
 		}
 	}
+	if (request != NULL || taken > 0)
+		client->last_request = clock_seconds();
+	return_paused_job(client);
 	client_flush(client);
 }
 

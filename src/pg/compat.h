@@ -47,9 +47,13 @@
 #if PG_VERSION_NUM >= 180000
 #define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
 #define EXECUTOR_RUN_ARGUMENTS query, direction, count
+/* From here on NOT NULL can be NOT VALID. */
+#define is_never_null(row_type, index) \
+	(TupleDescCompactAttr(row_type, index)->attnullability == ATTNULLABLE_VALID)
 #else
 #define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
 #define EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#define is_never_null(row_type, index) (TupleDescAttr(row_type, index)->attnotnull)
 #endif
 
 #if PG_VERSION_NUM < 170000

@@ -20,6 +20,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "pg/compat.h"
@@ -206,15 +207,21 @@ tuple_from_row(const OwnTable *table, TupleDesc row_type, const char *row)
 	return heap_form_tuple(row_type, values, nulls);
 }
 
-OwnScan
-own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+static OwnScan
+begin_scan(const OwnTable *table, const char *index, Snapshot snapshot, int nkeys, ScanKey keys)
 {
 	Relation relation = own_table_open(table, AccessShareLock);
 	Oid index_oid =
 		index != NULL ? get_relname_relid(index, RelationGetNamespace(relation)) : InvalidOid;
 
 	return (OwnScan){table, relation,
-					 systable_beginscan(relation, index_oid, index != NULL, NULL, nkeys, keys)};
+					 systable_beginscan(relation, index_oid, index != NULL, snapshot, nkeys, keys)};
+}
+
+OwnScan
+own_scan_begin(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
+{
+	return begin_scan(table, index, NULL, nkeys, keys);
 }
 
 /* An index scan allocates as it goes, and the caller's context may be reset before it ends. */
@@ -251,6 +258,19 @@ List *
 own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys)
 {
 	return own_scan_rows(own_scan_begin(table, index, nkeys, keys));
+}
+
+int
+own_table_estimate(const OwnTable *table, const char *index, int nkeys, ScanKey keys, int most)
+{
+	OwnScan scan = begin_scan(table, index, SnapshotSelf, nkeys, keys);
+	int count = 0;
+
+	scan.only_looks = true;
+	while (count < most && HeapTupleIsValid(systable_getnext(scan.scan)))
+		count++;
+	own_scan_end(&scan);
+	return count;
 }
 
 /* CatalogTupleInsert() would crash on an index with an expression, which a DBA may well add. */

@@ -85,6 +85,12 @@ extern void own_scan_end(OwnScan *scan);
 extern List *own_scan_rows(OwnScan scan);
 /* A whole scan. */
 extern List *own_table_rows(const OwnTable *table, const char *index, int nkeys, ScanKey keys);
+/*
+ * How many rows match, up to "most"; one that is changing may count twice or not at all.  This
+ * takes no predicate locks, so it makes no SERIALIZABLE transaction fail.
+ */
+extern int own_table_estimate(const OwnTable *table, const char *index, int nkeys, ScanKey keys,
+							  int most);
 
 /* Inserts or updates.  Later scans see the change after a CommandCounterIncrement(). */
 extern void own_table_store(const OwnTable *table, Relation relation, void *row);

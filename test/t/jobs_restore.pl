@@ -97,6 +97,25 @@ is(sql($new, "SELECT infer_drop_stray_triggers('wide')", 'partial'), 0, "a job's
 is(sql($new, "SELECT infer_drop_stray_triggers('wide')", 'bare'), 3, 'those of a schema alone are');
 is(error_of($new, 'ALTER TABLE wide ALTER twin TYPE bigint', 'bare'), '', 'and are out of the way then');
 
+# The triggers are there before the rows, as they may also be in a parallel restore.
+sql($old, 'CREATE DATABASE edited');
+sql($old, 'CREATE EXTENSION infer', 'edited');
+create_table($old, 3, 'edited');
+sql($old, "UPDATE t SET answer = 'by hand'", 'edited');
+create_job($old, 'body', database => 'edited');
+sql($old, 'INSERT INTO t VALUES (4, 4)', 'edited');
+$old->command_ok([ 'pg_dump', "--$_-only", "--file=$dump.$_", 'edited' ], "dumped the $_") for qw(schema data);
+sql($new, 'CREATE DATABASE edited');
+sql($new, "\\i $dump.schema", 'edited');
+my $restorer = $new->background_psql('edited');
+$restorer->query("\\i $dump.data\nSELECT");
+$new->poll_query_until('edited', "SELECT error ~ 'still connected' FROM infer_jobs") or die 'timed out';
+is(sql($new, 'SELECT count(answer) FROM t', 'edited'), 3, 'a job waits for the end of its restore');
+$restorer->quit;
+wait_for_jobs($new, 'edited');
+is(sql($new, "SELECT string_agg(answer, ', ' ORDER BY id) FROM t", 'edited'),
+	'by hand, by hand, by hand, 4', 'and then fills only what was queued');
+
 # The subscriber's table has a column more, and the restored triggers.
 sql(
 	$old, q{

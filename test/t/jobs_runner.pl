@@ -73,6 +73,22 @@ sql(
 is(sql($node, 'SELECT tenant FROM secrets WHERE seen'), 'mine', "nor does the creating session's choose the rows");
 sql($node, qq{ALTER ROLE "$superuser" IN DATABASE postgres RESET ALL; DROP TABLE app, locked_out, plain, secrets});
 
+# The queue is no cause of conflict between writers.
+create_table($node, 10000);
+sql($node, "UPDATE t SET answer = body; ANALYZE t");
+create_job($node, 'body', mode => 'manual');
+my @writers = map { $node->background_psql('postgres', on_error_stop => 0) } 0, 1;
+for my $n (0, 1)
+{
+	my $id = 1000 + 8000 * $n;
+
+	$writers[$n]->query_safe("BEGIN ISOLATION LEVEL SERIALIZABLE; DELETE FROM t WHERE id = $id");
+}
+$writers[$_]->query_safe("UPDATE t SET body = 'new' WHERE id = 1001 + 8000 * $_") for 0, 1;
+is(join('', map { $_->query('COMMIT; SELECT 1') . $_->{stderr} } @writers), '11', 'SERIALIZABLE writers of other rows both commit');
+$_->quit for @writers;
+sql($node, "SELECT infer_drop_job('j'); DROP TABLE t");
+
 # Row 2 sleeps for longer than the lock_timeout of any session here, and makes a value of a cancel.
 sql(
 	$node, q{

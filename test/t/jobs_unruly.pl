@@ -50,6 +50,24 @@ subtest 'a job that drops its own trigger' => sub {
 	as_bob('DROP TABLE t');
 };
 
+subtest 'a key that may be null' => sub {
+	as_bob(
+		q{
+		CREATE TABLE t (id int NOT NULL UNIQUE, answer text);
+		SELECT infer_create_job('j', 't', 'answer', 'id');
+		ALTER TABLE t ALTER id DROP NOT NULL;
+		INSERT INTO t VALUES (1), (NULL);
+		SELECT infer_refresh_job('j')});
+	wait_until($node, 'error IS NOT NULL FROM infer_jobs');
+	like(sql($node, 'SELECT pending, error FROM infer_jobs'), qr/^1\|.*no longer has the key/, 'stops its job');
+	as_bob("SELECT infer_drop_job('j')");
+	like(
+		error_of($node, "ALTER TABLE t ADD NOT NULL id NOT VALID; SELECT infer_create_job('j', 't', 'answer', 'id')"),
+		qr/has no key/, 'even if new rows are checked')
+	  if sql($node, 'SHOW server_version_num') >= 180000;
+	as_bob('DROP TABLE t');
+};
+
 subtest 'a job that pauses itself' => sub {
 	as_bob(
 		q{

@@ -53,7 +53,8 @@ static const OwnTable catalog = OWN_TABLE(JOB_CATALOG, JobDef, columns);
 typedef enum JobLock
 {
 	LOCK_CHANGE = 3,
-	LOCK_WAITING = 4 /* the view infer_jobs has this number too */
+	LOCK_WAITING = 4, /* the view infer_jobs has this number too */
+	LOCK_RESTORING = 5
 } JobLock;
 
 List *
@@ -112,6 +113,12 @@ LOCKTAG
 jobdef_lock_tag(int32 id)
 {
 	return tag_of(id, LOCK_CHANGE);
+}
+
+LOCKTAG
+jobdef_restoring_tag(void)
+{
+	return tag_of(0, LOCK_RESTORING);
 }
 
 bool

@@ -59,6 +59,8 @@ extern JobDef *jobdef_by_name(const char *name);
  */
 extern bool jobdef_lock(int32 id, bool wait);
 extern LOCKTAG jobdef_lock_tag(int32 id);
+/* See restore.h. */
+extern LOCKTAG jobdef_restoring_tag(void);
 /* Gives a new job its id. */
 extern void jobdef_save(JobDef *job);
 /* With its queue, but not its triggers. */

@@ -19,6 +19,7 @@
 #include "pg/jobs/fill.h"
 #include "pg/jobs/key.h"
 #include "pg/jobs/query.h"
+#include "pg/jobs/restore.h"
 #include "pg/jobs/scan.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
@@ -57,6 +58,7 @@ verify(void *arg)
 {
 	JobTable *table = arg;
 
+	restore_require_over();
 	upkeep_require(table->job);
 	if (!bms_equal(check_job(table), triggers_watched(table)))
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

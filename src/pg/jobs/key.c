@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "pg/compat.h"
 #include "pg/jobs/key.h"
 #include "pg/jobs/portable.h"
 
@@ -26,7 +27,7 @@ identifying_columns(Relation table, Form_pg_index index, bool partial)
 	{
 		AttrNumber column = index->indkey.values[i];
 
-		if (column <= 0 || !TupleDescAttr(RelationGetDescr(table), column - 1)->attnotnull)
+		if (column <= 0 || !is_never_null(RelationGetDescr(table), column - 1))
 			return NIL;
 		columns = list_append_unique_int(columns, column);
 	}

@@ -16,6 +16,7 @@
 
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
+#include "pg/jobs/restore.h"
 #include "pg/jobs/scan.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
@@ -89,6 +90,7 @@ job_to_manage(FunctionCallInfo fcinfo, const char *function)
 void
 job_save_and_wake(JobDef *job)
 {
+	restore_end();
 	jobdef_clear_error(job);
 	jobdef_save(job);
 	wake_at_commit(job->owner);

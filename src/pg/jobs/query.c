@@ -202,11 +202,26 @@ query_select_expression(const JobTable *table)
 	return psprintf("SELECT %s FROM %s", enclose(table->job->expression), rows_of(table->relation));
 }
 
+/* The key's NOT NULL may have been dropped.  "IS NOT NULL" would look inside a composite value. */
+static char *
+has_key(const JobTable *table)
+{
+	StringInfoData clause;
+	ListCell *cell;
+
+	initStringInfo(&clause);
+	foreach (cell, table->key)
+		appendStringInfo(&clause, "%s%s IS DISTINCT FROM NULL", clause.len > 0 ? " AND " : "",
+						 quote_identifier(column_name(table->relation, lfirst_int(cell))));
+	return clause.data;
+}
+
 char *
 query_select_keys(const JobTable *table, const char *filter)
 {
-	return psprintf("SELECT %s FROM %s WHERE %s", query_columns(table->relation, table->key, ""),
-					rows_of(table->relation), filter_of(filter));
+	return psprintf("SELECT %s FROM %s WHERE %s AND %s",
+					query_columns(table->relation, table->key, ""), rows_of(table->relation),
+					has_key(table), filter_of(filter));
 }
 
 char *
@@ -215,10 +230,10 @@ query_select_chunk(const JobTable *table, int depth, bool with_condition, int li
 	char *key = query_columns(table->relation, table->key, "");
 
 	return psprintf("SELECT %s, CASE WHEN ROW(%s) IS NULL THEN %s AND true END"
-					" FROM %s WHERE %s ORDER BY %s LIMIT %d",
+					" FROM %s WHERE %s AND %s ORDER BY %s LIMIT %d",
 					key, query_columns(table->relation, table->targets, ""),
 					filter_of(with_condition ? table->job->condition : NULL),
-					rows_of(table->relation), compare_key(table, depth, true),
+					rows_of(table->relation), has_key(table), compare_key(table, depth, true),
 					query_columns(table->relation, table->key,
 								  psprintf("%s.", query_table_name(table->relation))),
 					limit);

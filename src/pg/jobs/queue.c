@@ -30,6 +30,10 @@ static const OwnColumn columns[] = {
 
 static const OwnTable queue = OWN_TABLE(JOB_QUEUE, QueueEntry, columns);
 
+#define BY_DUE "infer_job_queue_due"
+#define BY_KEY "infer_job_queue_key"
+#define INDEX_KEYS 2
+
 enum
 {
 	JOB_COLUMN = 1,
@@ -57,15 +61,29 @@ queue_add(QueueEntry pattern, List *keys)
 	table_close(relation, NoLock);
 }
 
+static ScanKey
+match_lane(ScanKeyData keys[INDEX_KEYS], int32 job, Lane lane)
+{
+	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
+	ScanKeyInit(&keys[1], LANE_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(lane));
+	return keys;
+}
+
+static ScanKey
+match_hash(ScanKeyData keys[INDEX_KEYS], int32 job, int64 key_hash)
+{
+	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
+	ScanKeyInit(&keys[1], HASH_COLUMN, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(key_hash));
+	return keys;
+}
+
 /* Oldest first. */
 static OwnScan
 scan_lane(int32 job, Lane lane)
 {
-	ScanKeyData keys[2];
+	ScanKeyData keys[INDEX_KEYS];
 
-	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
-	ScanKeyInit(&keys[1], LANE_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(lane));
-	return own_scan_begin(&queue, "infer_job_queue_due", lengthof(keys), keys);
+	return own_scan_begin(&queue, BY_DUE, INDEX_KEYS, match_lane(keys, job, lane));
 }
 
 static TimestampTz
@@ -115,29 +133,26 @@ queue_has_work(int32 job)
 bool
 queue_has_failures(int32 job)
 {
-	return !lane_is_empty(job, LANE_FAILED);
-}
+	ScanKeyData keys[INDEX_KEYS];
 
-static List *
-entries_by_hash(int32 job, int64 key_hash)
-{
-	ScanKeyData keys[2];
-
-	ScanKeyInit(&keys[0], JOB_COLUMN, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(job));
-	ScanKeyInit(&keys[1], HASH_COLUMN, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(key_hash));
-	return own_table_rows(&queue, "infer_job_queue_key", lengthof(keys), keys);
+	return own_table_estimate(&queue, BY_DUE, INDEX_KEYS, match_lane(keys, job, LANE_FAILED), 1) >
+		   0;
 }
 
 bool
 queue_may_have(int32 job, const ArrayType *key)
 {
-	return entries_by_hash(job, key_hash(key)) != NIL;
+	ScanKeyData keys[INDEX_KEYS];
+
+	return own_table_estimate(&queue, BY_KEY, INDEX_KEYS, match_hash(keys, job, key_hash(key)), 1) >
+		   0;
 }
 
 List *
 queue_entries(int32 job, int64 key_hash)
 {
-	List *entries = entries_by_hash(job, key_hash);
+	ScanKeyData keys[INDEX_KEYS];
+	List *entries = own_table_rows(&queue, BY_KEY, INDEX_KEYS, match_hash(keys, job, key_hash));
 	const QueueEntry *first = NULL;
 	ListCell *cell;
 

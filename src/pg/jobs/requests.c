@@ -62,6 +62,9 @@ static const OwnColumn columns[] = {
 
 static const OwnTable request_log = OWN_TABLE("infer_request_log", Request, columns);
 
+#define BY_DUE "infer_request_log_due"
+#define PENDING_KEYS 2
+
 enum
 {
 	ID_COLUMN = 1,
@@ -123,31 +126,35 @@ load_argument(const List *pairs, const char *name, Oid type)
 	return (NullableDatum){0, true};
 }
 
-/* Pending requests in order of owner and due time: of this owner, or else of those after it. */
-static OwnScan
-scan_pending(Oid owner, bool after)
+/* Pending requests: of this owner, or else of those after it. */
+static ScanKey
+match_pending(ScanKeyData keys[PENDING_KEYS], Oid owner, bool after)
 {
-	ScanKeyData keys[2];
-	OwnScan scan;
-
 	ScanKeyInit(&keys[0], PENDING_COLUMN, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
 	ScanKeyInit(&keys[1], OWNER_COLUMN, after ? BTGreaterStrategyNumber : BTEqualStrategyNumber,
 				after ? F_OIDGT : F_OIDEQ, ObjectIdGetDatum(owner));
-	scan = own_scan_begin(&request_log, "infer_request_log_due", lengthof(keys), keys);
+	return keys;
+}
+
+/* In order of owner and due time. */
+static OwnScan
+scan_pending(Oid owner, bool after)
+{
+	ScanKeyData keys[PENDING_KEYS];
+	OwnScan scan =
+		own_scan_begin(&request_log, BY_DUE, PENDING_KEYS, match_pending(keys, owner, after));
+
 	scan.brief = true;
 	return scan;
 }
 
 static int
-count_pending(Oid owner, int at_most)
+count_pending(Oid owner, int most)
 {
-	OwnScan scan = scan_pending(owner, false);
-	int count = 0;
+	ScanKeyData keys[PENDING_KEYS];
 
-	while (count < at_most && HeapTupleIsValid(systable_getnext(scan.scan)))
-		count++;
-	own_scan_end(&scan);
-	return count;
+	return own_table_estimate(&request_log, BY_DUE, PENDING_KEYS, match_pending(keys, owner, false),
+							  most);
 }
 
 /*

@@ -1,6 +1,6 @@
 /*
  * restore.c
- *		What a restore needs, whose dump may lack a job's table or a trigger's job.
+ *		What a restore needs: time to finish, and leave to lack a job's table or a trigger's job.
  */
 #include "postgres.h"
 
@@ -13,16 +13,72 @@
 #include "utils/builtins.h"
 #include "utils/varlena.h"
 
+#include "pg/compat.h"
+#include "pg/jobs/restore.h"
 #include "pg/jobs/triggers.h"
 #include "pg/jobs/wake.h"
 #include "pg/management.h"
 #include "pg/own_table.h"
+
+/* Neither mode conflicts with itself. */
+#define RESTORER_LOCK RowExclusiveLock
+#define OBSERVER_LOCK ShareLock
+
+static bool
+is_restorer(void)
+{
+	LOCKTAG tag = jobdef_restoring_tag();
+
+	return holds_lock(&tag, RESTORER_LOCK);
+}
+
+bool
+restore_is_under_way(void)
+{
+	LOCKTAG tag = jobdef_restoring_tag();
+
+	if (is_restorer() || LockAcquire(&tag, OBSERVER_LOCK, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	LockRelease(&tag, OBSERVER_LOCK, false);
+	return false;
+}
+
+void
+restore_require_over(void)
+{
+	if (restore_is_under_way())
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("the session that restored this database's jobs is still connected"),
+						errhint("If it has finished, close it, or call infer_resume_job in it.")));
+}
+
+void
+restore_end(void)
+{
+	LOCKTAG tag = jobdef_restoring_tag();
+
+	if (is_restorer())
+		LockRelease(&tag, RESTORER_LOCK, true);
+}
+
+/* Anyone may put the trigger function on a table of their own. */
+static bool
+restores_jobs(FunctionCallInfo fcinfo)
+{
+	return CALLED_AS_TRIGGER(fcinfo) && superuser() &&
+		   RelationGetRelid(((TriggerData *) fcinfo->context)->tg_relation) ==
+			   own_relation(JOB_CATALOG);
+}
 
 /* The trigger on our own tables, which only a restore fills through SQL. */
 PG_FUNCTION_INFO_V1(infer_wake_trigger);
 Datum
 infer_wake_trigger(PG_FUNCTION_ARGS)
 {
+	LOCKTAG tag = jobdef_restoring_tag();
+
+	if (restores_jobs(fcinfo) && !is_restorer())
+		(void) LockAcquire(&tag, RESTORER_LOCK, true, false);
 	wake_at_commit(InvalidOid);
 	return PointerGetDatum(NULL);
 }

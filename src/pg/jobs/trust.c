@@ -13,6 +13,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/plancache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -29,8 +30,7 @@ typedef struct Guard
 } Guard;
 
 static const Guard *guard;
-static Oid dedicated;			/* the owner whose runner this process is, or InvalidOid */
-static bool has_guarded_caches; /* in which functions are not inlined */
+static Oid dedicated; /* the owner whose runner this process is, or InvalidOid */
 
 bool
 trust_is_guarding(void)
@@ -104,8 +104,8 @@ trust_guard(const JobDef *job, Work work, void *arg)
 	/* A session's plans and the checks of its domains may have anyone's code inlined. */
 	if (job->owner != dedicated)
 	{
-		InvalidateSystemCaches();
-		has_guarded_caches = true;
+		ResetPlanCache();
+		CallSyscacheCallbacks(CONSTROID, 0);
 	}
 	guard = &own;
 	PG_TRY();
@@ -120,16 +120,6 @@ trust_guard(const JobDef *job, Work work, void *arg)
 		guard = own.outer;
 	}
 	PG_END_TRY();
-}
-
-/* The guard cannot do this as it ends, since it may end by an error. */
-void
-trust_before_planning(void)
-{
-	if (!has_guarded_caches || trust_is_guarding())
-		return;
-	has_guarded_caches = false;
-	InvalidateSystemCaches();
 }
 
 Oid

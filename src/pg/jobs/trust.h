@@ -22,9 +22,6 @@ extern void trust_dedicate_process(Oid owner);
 extern void trust_guard(const JobDef *job, Work work, void *arg);
 extern bool error_is_distrust(const ErrorData *error);
 
-/* An index's expression that was read during such work would match no query afterwards. */
-extern void trust_before_planning(void);
-
 /* Is such work going on, for any job or for this one? */
 extern bool trust_is_guarding(void);
 extern bool trust_is_inside_job(int32 id);

@@ -43,6 +43,7 @@ static fmgr_hook_type next_fmgr;
 static object_access_hook_type next_access;
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_start;
+static bool has_stopped_inlining;
 
 /* A copy of a catalog's row, or NULL if it is gone. */
 static void *
@@ -98,8 +99,23 @@ could_hide_code(Oid function)
 static bool
 needs_watching(Oid function)
 {
-	return (trust_is_guarding() && could_hide_code(function)) ||
-		   (next_needs_fmgr != NULL && next_needs_fmgr(function));
+	bool watches = trust_is_guarding() && could_hide_code(function);
+
+	has_stopped_inlining |= watches;
+	return watches || (next_needs_fmgr != NULL && next_needs_fmgr(function));
+}
+
+/*
+ * An index's expression that was cached with such a function in it would match none of a session's
+ * own queries.  The guard cannot see to that as it ends, since it may end by an error.
+ */
+static void
+forget_guarded_indexes(void)
+{
+	if (!has_stopped_inlining || trust_is_guarding())
+		return;
+	has_stopped_inlining = false;
+	RelationCacheInvalidate(false);
 }
 
 static void
@@ -291,7 +307,7 @@ vet_tree(Node *node, void *unused)
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo params)
 {
-	trust_before_planning();
+	forget_guarded_indexes();
 	if (trust_acts_as_owner())
 		(void) vet_tree((Node *) query, NULL);
 	return next_planner(query, text, options, params);

@@ -15,6 +15,7 @@
 #include "utils/datum.h"
 
 #include "pg/jobs/key.h"
+#include "pg/jobs/restore.h"
 #include "pg/jobs/triggers.h"
 #include "pg/jobs/wake.h"
 #include "pg/jobs/watch.h"
@@ -29,6 +30,7 @@ typedef struct Watch
 	bool continuous;
 	List *key; /* NIL if the trigger serves no job */
 	List *targets;
+	bool restores; /* its rows are not new, and keep the values that they bring */
 	bool looked_for_failures;
 	bool has_failures;
 } Watch;
@@ -56,6 +58,7 @@ make_watch(const TriggerData *trigger, MemoryContext context)
 	caller = MemoryContextSwitchTo(context);
 	*watch = (Watch){table.job->id, table.job->owner, !table.job->manual, list_copy(table.key),
 					 list_copy(table.targets)};
+	watch->restores = TRIGGER_FIRED_BY_INSERT(trigger->tg_event) && restore_is_under_way();
 	MemoryContextSwitchTo(caller);
 	return watch;
 }
@@ -127,7 +130,7 @@ wake(const Watch *watch)
 static void
 queue_row(const Watch *watch, ArrayType *key)
 {
-	QueueEntry entry = {watch->job, LANE_CHANGED};
+	QueueEntry entry = {watch->job, LANE_CHANGED, .backfill = watch->restores};
 
 	if (key == NULL)
 		return;

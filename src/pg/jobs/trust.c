@@ -8,15 +8,14 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/plancache.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
+#include "pg/catalog_row.h"
 #include "pg/compat.h"
 #include "pg/jobs/trust.h"
 
@@ -80,6 +79,16 @@ error_is_distrust(const ErrorData *error)
 }
 
 void
+trust_require_owner(Oid owner, const char *kind, const NameData *name, const char *why)
+{
+	if (!trust_includes(owner))
+		trust_refuse(owner, psprintf("That role owns %s \"%s\"%s.", kind, NameStr(*name), why),
+					 psprintf("Give the %s to the job's owner, or make that role a member of the "
+							  "job's owner.",
+							  kind));
+}
+
+void
 trust_require_table(Form_pg_class table)
 {
 	if (!trust_includes(table->relowner))
@@ -98,7 +107,7 @@ trust_dedicate_process(Oid owner)
 void
 trust_guard(const JobDef *job, Work work, void *arg)
 {
-	HeapTuple table = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(job->relation));
+	Form_pg_class table = catalog_row(RELOID, job->relation);
 	const Guard own = {job, guard};
 
 	/* A session's plans and the checks of its domains may have anyone's code inlined. */
@@ -111,8 +120,8 @@ trust_guard(const JobDef *job, Work work, void *arg)
 	PG_TRY();
 	{
 		/* Even planning and reading run its policies. */
-		if (HeapTupleIsValid(table))
-			trust_require_table((Form_pg_class) GETSTRUCT(table));
+		if (table != NULL)
+			trust_require_table(table);
 		work(arg);
 	}
 	PG_FINALLY();

@@ -31,6 +31,8 @@ extern bool trust_acts_as_owner(void);
 /* These are for use during that work. */
 extern bool trust_includes(Oid member);
 extern void trust_refuse(Oid author, const char *detail, const char *hint);
+/* "why" ends the sentence that names the object. */
+extern void trust_require_owner(Oid owner, const char *kind, const NameData *name, const char *why);
 extern void trust_require_table(Form_pg_class table);
 
 #endif

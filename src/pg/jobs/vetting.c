@@ -8,33 +8,27 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/objectaccess.h"
-#include "catalog/pg_constraint.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
-#include "parser/parse_coerce.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
-#include "utils/typcache.h"
 
+#include "pg/catalog_row.h"
 #include "pg/jobs/confine.h"
+#include "pg/jobs/domain_checks.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/vetting.h"
 
@@ -44,26 +38,6 @@ static object_access_hook_type next_access;
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_start;
 static bool has_stopped_inlining;
-
-/* A copy of a catalog's row, or NULL if it is gone. */
-static void *
-catalog_row(int cache, Oid object)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(cache, ObjectIdGetDatum(object));
-
-	return HeapTupleIsValid(tuple) ? GETSTRUCT(tuple) : NULL;
-}
-
-/* "why" ends the sentence that names the object. */
-static void
-require_owner(Oid owner, const char *kind, const NameData *name, const char *why)
-{
-	if (!trust_includes(owner))
-		trust_refuse(owner, psprintf("That role owns %s \"%s\"%s.", kind, NameStr(*name), why),
-					 psprintf("Give the %s to the job's owner, or make that role a member of the "
-							  "job's owner.",
-							  kind));
-}
 
 /* Built-in functions that read files or run queries are not IMMUTABLE. */
 static bool
@@ -136,94 +110,6 @@ on_function(FmgrHookEventType event, FmgrInfo *flinfo, Datum *private)
 		next_fmgr(event, flinfo, private);
 }
 
-static bool
-is_function(Oid function, void *wanted)
-{
-	return function == *(Oid *) wanted;
-}
-
-static bool
-calls_function(Node *node, void *function)
-{
-	return node != NULL && (check_functions_in_node(node, is_function, function) ||
-							expression_tree_walker(node, calls_function, function));
-}
-
-/* A domain's checks are also loaded with those of any domain over it. */
-static bool
-has_loaded_checks(Oid domain)
-{
-	Relation dependencies = table_open(DependRelationId, AccessShareLock);
-	bool loaded = lookup_type_cache(domain, 0)->domainData != NULL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	check_stack_depth();
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(TypeRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(domain));
-	scan = systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
-	while (!loaded && HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		const FormData_pg_depend *user = (Form_pg_depend) GETSTRUCT(tuple);
-		const FormData_pg_type *type =
-			user->classid == TypeRelationId ? catalog_row(TYPEOID, user->objid) : NULL;
-
-		loaded = type != NULL && type->typbasetype == domain && has_loaded_checks(type->oid);
-	}
-	systable_endscan(scan);
-	table_close(dependencies, AccessShareLock);
-	return loaded;
-}
-
-static void
-vet_domain_check(HeapTuple constraint, TupleDesc row_type, Oid function)
-{
-	const FormData_pg_type *domain =
-		catalog_row(TYPEOID, ((Form_pg_constraint) GETSTRUCT(constraint))->contypid);
-	bool is_null;
-	Datum check = heap_getattr(constraint, Anum_pg_constraint_conbin, row_type, &is_null);
-
-	if (domain != NULL && !is_null && !trust_includes(domain->typowner) &&
-		has_loaded_checks(domain->oid) &&
-		calls_function(stringToNode(TextDatumGetCString(check)), &function))
-		require_owner(domain->typowner, "domain", &domain->typname,
-					  ", whose check is not immutable");
-}
-
-/*
- * A domain's checks also run in input functions, the parser and PL/pgSQL, and no hook tells of it.
- * But first they are loaded into this process, and then each of their functions is announced.
- */
-static void
-vet_domains_that_call(Oid function)
-{
-	Relation constraints = table_open(ConstraintRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, Anum_pg_constraint_contypid, BTGreaterEqualStrategyNumber, F_OIDGE,
-				ObjectIdGetDatum(FirstNormalObjectId));
-	scan = systable_beginscan(constraints, ConstraintTypidIndexId, true, NULL, 1, &key);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		vet_domain_check(tuple, RelationGetDescr(constraints), function);
-	systable_endscan(scan);
-	table_close(constraints, AccessShareLock);
-}
-
-/* As in CHECK (VALUE <= now()), which is common and can reach nothing of the owner's. */
-static bool
-only_tells_time(const FormData_pg_proc *function)
-{
-	Oid type = function->pronargs > 0 ? function->proargtypes.values[0] : function->prorettype;
-
-	return function->oid < FirstGenbkiObjectId && function->provolatile == PROVOLATILE_STABLE &&
-		   TypeCategory(type) == TYPCATEGORY_DATETIME;
-}
-
 /* Neither a function's defaults nor an aggregate's steps run as the role that wrote them. */
 static const FormData_pg_proc *
 vet_declaration(Oid called)
@@ -233,26 +119,18 @@ vet_declaration(Oid called)
 	if (function == NULL)
 		elog(ERROR, "cache lookup failed for function %u", called);
 	if (function->pronargdefaults > 0)
-		require_owner(function->proowner, "function", &function->proname, ", which has defaults");
+		trust_require_owner(function->proowner, "function", &function->proname,
+							", which has defaults");
 	if (function->prokind == PROKIND_AGGREGATE)
-		require_owner(function->proowner, "aggregate", &function->proname, "");
+		trust_require_owner(function->proowner, "aggregate", &function->proname, "");
 	return function;
-}
-
-static void
-vet_call(Oid called)
-{
-	const FormData_pg_proc *function = vet_declaration(called);
-
-	if (function->provolatile != PROVOLATILE_IMMUTABLE && !only_tells_time(function))
-		vet_domains_that_call(called);
 }
 
 static void
 on_access(ObjectAccessType access, Oid class, Oid object, int part, void *arg)
 {
 	if (access == OAT_FUNCTION_EXECUTE && trust_acts_as_owner())
-		vet_call(object);
+		vet_domains_that_call(vet_declaration(object));
 	if (next_access != NULL)
 		next_access(access, class, object, part, arg);
 }
@@ -267,11 +145,12 @@ vet_relation(const RangeTblEntry *entry)
 	if (row == NULL || row->relkind == RELKIND_MATVIEW)
 		return;
 	if (row->relkind == RELKIND_VIEW)
-		require_owner(row->relowner, "view", &row->relname, "");
+		trust_require_owner(row->relowner, "view", &row->relname, "");
 	else if (row->relkind == RELKIND_FOREIGN_TABLE)
-		require_owner(row->relowner, "foreign table", &row->relname, "");
+		trust_require_owner(row->relowner, "foreign table", &row->relname, "");
 	else if (row->relhasrules || entry->securityQuals != NIL)
-		require_owner(row->relowner, "table", &row->relname, ", which has rules or row security");
+		trust_require_owner(row->relowner, "table", &row->relname,
+							", which has rules or row security");
 }
 
 static void
@@ -280,7 +159,7 @@ vet_operator(Oid operator)
 	const FormData_pg_operator *row = catalog_row(OPEROID, operator);
 
 	if (row != NULL)
-		require_owner(row->oprowner, "operator", &row->oprname, "");
+		trust_require_owner(row->oprowner, "operator", &row->oprname, "");
 }
 
 static bool
@@ -346,7 +225,8 @@ vet_default(Form_pg_attribute column)
 		!could_do_harm(get_typdefault(column->atttypid)))
 		return;
 	type = catalog_row(TYPEOID, column->atttypid);
-	require_owner(type->typowner, "domain", &type->typname, ", whose default is not immutable");
+	trust_require_owner(type->typowner, "domain", &type->typname,
+						", whose default is not immutable");
 }
 
 static void

@@ -45,11 +45,14 @@ trigger_names_job(const Trigger *trigger, int32 job)
 	return trigger->tgnargs == 1 && strcmp(trigger->tgargs[0], psprintf("%d", job)) == 0;
 }
 
-/* Users may rename a trigger, so it is known by its function and argument. */
+/*
+ * Users may rename a trigger, so it is known by its function and argument.  Any catalog lookup may
+ * free a relation's own triggers, so this gives a copy.
+ */
 static const Trigger *
 find_trigger(Relation relation, int32 job, Kind kind)
 {
-	const TriggerDesc *all = relation->trigdesc;
+	const TriggerDesc *all = CopyTriggerDesc(relation->trigdesc);
 
 	for (int i = 0; all != NULL && i < all->numtriggers; i++)
 	{

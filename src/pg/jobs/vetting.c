@@ -17,6 +17,7 @@
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -232,7 +233,8 @@ vet_default(Form_pg_attribute column)
 static void
 vet_written_table(Relation table)
 {
-	const TriggerDesc *all = table->trigdesc;
+	/* A catalog lookup may free the original. */
+	const TriggerDesc *all = CopyTriggerDesc(table->trigdesc);
 
 	trust_require_table(table->rd_rel);
 	for (int i = 0; all != NULL && i < all->numtriggers; i++)

@@ -10,7 +10,7 @@ use Test::More;
 
 my $node = infer_node('main', models => [], conf => "autovacuum = off\ninfer.job_timeout = 1h");
 
-subtest 'the queue, under a slow row' => sub {
+subtest 'a slow row' => sub {
 	create_table($node, 5);
 	sql(
 		$node, q{
@@ -24,13 +24,16 @@ subtest 'the queue, under a slow row' => sub {
 		END $$});
 	create_job($node, 'held_up(body)');
 	wait_for_jobs($node);
-	sql($node, "INSERT INTO gate VALUES (true); UPDATE t SET body = 'slow' WHERE id = 1");
-	wait_until($node, 'EXISTS (SELECT FROM ' . RUNNERS . " AND wait_event = 'PgSleep')");
-	sql($node, 'INSERT INTO t SELECT n, n FROM generate_series(11, 30) AS n');
-	is(error_of($node, "VACUUM FULL $_"), '', "the row makes way for a rewrite of $_") for 'infer_job_catalog', 'infer_job_queue';
-	sql($node, 'DELETE FROM gate');
-	wait_for_jobs($node);
-	is(wrong_rows($node, 'body'), 0, 'no row is lost');
+	for my $table ('infer_job_queue', 'infer_job_catalog')
+	{
+		sql($node, "INSERT INTO gate VALUES (true); UPDATE t SET body = '$table' WHERE id = 1");
+		wait_until($node, 'EXISTS (SELECT FROM ' . RUNNERS . " AND wait_event = 'PgSleep')");
+		sql($node, 'INSERT INTO t SELECT n, n FROM (SELECT max(id) + generate_series(1, 20) AS n FROM t) AS new');
+		is(error_of($node, "VACUUM FULL $table"), '', "it makes way for a rewrite of $table");
+		sql($node, 'DELETE FROM gate');
+		wait_for_jobs($node);
+		is(wrong_rows($node, 'body'), 0, 'and no row is lost');
+	}
 };
 
 subtest 'the catalog, under a drop that waits' => sub {

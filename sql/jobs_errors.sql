@@ -44,7 +44,7 @@ END $$;
 SELECT refusal(target, expression, condition) FROM (VALUES
     ('n', 'body', NULL), ('a', 'body', 'n'), ('a', 'max(body)', NULL), ('a', 'generate_series(1, n)', NULL),
     ('{a,b}', 'body', NULL), ('{a,b}', 'ROW(body)', NULL), ('{a,b}', 'body, body', NULL), ('a', '', NULL),
-    ('a', '$1', NULL)) AS cases (target, expression, condition);
+    ('a', '$1', NULL), ('{a}', '(ROW()).*', NULL)) AS cases (target, expression, condition);
 -- Reading its own target.
 SELECT refusal('a', expression)
 FROM unnest(ARRAY['a || body', 'to_json(t)', 'twice', '(SELECT k.body FROM keyless AS k WHERE k.a = t.a)'])

@@ -100,8 +100,12 @@ is(error_of($new, 'ALTER TABLE wide ALTER twin TYPE bigint', 'bare'), '', 'and a
 # The triggers are there before the rows, as they may also be in a parallel restore.
 sql($old, 'CREATE DATABASE edited');
 sql($old, 'CREATE EXTENSION infer', 'edited');
-create_table($old, 3, 'edited');
-sql($old, "UPDATE t SET answer = 'by hand'", 'edited');
+sql(
+	$old, q{
+	CREATE TABLE t (id int PRIMARY KEY, body text, answer text) PARTITION BY LIST (id);
+	CREATE TABLE fifth PARTITION OF t FOR VALUES IN (5);
+	CREATE TABLE rest PARTITION OF t DEFAULT;
+	INSERT INTO t SELECT n, n, 'by hand' FROM generate_series(1, 3) AS n}, 'edited');
 create_job($old, 'body', database => 'edited');
 sql($old, 'INSERT INTO t VALUES (4, 4)', 'edited');
 $old->command_ok([ 'pg_dump', "--$_-only", "--file=$dump.$_", 'edited' ], "dumped the $_") for qw(schema data);
@@ -111,10 +115,11 @@ my $restorer = $new->background_psql('edited');
 $restorer->query("\\i $dump.data\nSELECT");
 $new->poll_query_until('edited', "SELECT error ~ 'still connected' FROM infer_jobs") or die 'timed out';
 is(sql($new, 'SELECT count(answer) FROM t', 'edited'), 3, 'a job waits for the end of its restore');
+sql($new, "UPDATE t SET id = 5, body = 'moved' WHERE id = 3", 'edited');
 $restorer->quit;
 wait_for_jobs($new, 'edited');
 is(sql($new, "SELECT string_agg(answer, ', ' ORDER BY id) FROM t", 'edited'),
-	'by hand, by hand, by hand, 4', 'and then fills only what was queued');
+	'by hand, by hand, 4, moved', 'and then fills only what was queued, or has changed since');
 
 # The subscriber's table has a column more, and the restored triggers.
 sql(

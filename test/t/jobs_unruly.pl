@@ -68,6 +68,21 @@ subtest 'a key that may be null' => sub {
 	as_bob('DROP TABLE t');
 };
 
+subtest "a trigger whose function is gone, with a job's number" => sub {
+	as_bob(
+		q{
+		CREATE TABLE t (id int PRIMARY KEY, answer text);
+		SELECT infer_create_job('j', 't', 'answer', 'id');
+		CREATE FUNCTION fleeting() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'});
+	my $job = sql($node, "SELECT id FROM infer_job_catalog WHERE relation::oid = 't'::regclass");
+
+	# Some releases of PostgreSQL let two sessions bring this about.
+	sql($node, "CREATE TRIGGER a AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION fleeting($job);
+		DELETE FROM pg_depend WHERE refobjid = 'fleeting'::regproc; DROP FUNCTION fleeting");
+	like(error_of($node, 'INSERT INTO t VALUES (1)'), qr/cache lookup failed/, 'fails a write as it would without the job');
+	is(error_of($node, "SELECT infer_refresh_job('j'), infer_drop_job('j'); DROP TABLE t"), '', 'and the job can be managed');
+};
+
 subtest 'a job that pauses itself' => sub {
 	as_bob(
 		q{

@@ -115,6 +115,12 @@ statement_running_query(const EState *estate)
 	return running;
 }
 
+const QueryDesc *
+statement_innermost_query(void)
+{
+	return innermost != NULL ? innermost->query : NULL;
+}
+
 uint64
 statement_epoch(void)
 {

@@ -52,6 +52,8 @@ extern void statement_warn_once(Tally earlier, Warned *warned);
 
 /* NULL if that executor is not running. */
 extern const RunningQuery *statement_running_query(const EState *estate);
+/* NULL if none is. */
+extern const QueryDesc *statement_innermost_query(void);
 
 /* Changes when a statement or a transaction ends. */
 extern uint64 statement_epoch(void);

@@ -163,8 +163,12 @@ bool
 expression_wraps_target(const JobTable *table)
 {
 	const Query *query = query_analyze(query_select_expression(table));
-	Oid type = exprType((Node *) linitial_node(TargetEntry, query->targetList)->expr);
 	Oid target = get_atttype(RelationGetRelid(table->relation), linitial_int(table->targets));
+	Oid type;
 
+	/* It ends in ".*", which the UPDATE will refuse. */
+	if (list_length(query->targetList) != 1)
+		return false;
+	type = exprType((Node *) linitial_node(TargetEntry, query->targetList)->expr);
 	return type_is_rowtype(type) && getBaseType(type) != getBaseType(target);
 }

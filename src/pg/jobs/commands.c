@@ -59,7 +59,7 @@ table_attached_to(const Node *command)
 	const AlterTableStmt *alter = (const AlterTableStmt *) command;
 	const AlterTableCmd *action;
 
-	if (!IsA(command, AlterTableStmt) || alter->objtype != OBJECT_TABLE)
+	if (!IsA(command, AlterTableStmt) || alter->objtype != OBJECT_TABLE || alter->cmds == NIL)
 		return NULL;
 	action = linitial_node(AlterTableCmd, alter->cmds);
 	return action->subtype == AT_AttachPartition ? copyObject(alter->relation) : NULL;

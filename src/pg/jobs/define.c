@@ -26,6 +26,7 @@
 #include "pg/jobs/manage.h"
 #include "pg/jobs/owner.h"
 #include "pg/jobs/portable.h"
+#include "pg/jobs/restore.h"
 #include "pg/jobs/scan.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/upkeep.h"
@@ -206,6 +207,7 @@ infer_create_job(PG_FUNCTION_ARGS)
 
 	require_argument(fcinfo, 1, "relation");
 	require_writable("infer_create_job()");
+	restore_end();
 	jobdef_delete_orphans();
 	job.relation = PG_GETARG_OID(1);
 	table.relation = open_for_triggers(job.relation);

@@ -63,6 +63,7 @@ find_job(const char *name, Purpose purpose)
 		return NULL;
 	if (purpose != TO_DROP || !inherits_job(job))
 		require_job_owner(job);
+	restore_end();
 	if (purpose != TO_DROP && !OidIsValid(job->relation))
 		upkeep_require(job);
 	return purpose == TO_QUEUE ? job : job_lock_to_change(job);
@@ -90,7 +91,6 @@ job_to_manage(FunctionCallInfo fcinfo, const char *function)
 void
 job_save_and_wake(JobDef *job)
 {
-	restore_end();
 	jobdef_clear_error(job);
 	jobdef_save(job);
 	wake_at_commit(job->owner);

@@ -45,6 +45,15 @@ trigger_names_job(const Trigger *trigger, int32 job)
 	return trigger->tgnargs == 1 && strcmp(trigger->tgargs[0], psprintf("%d", job)) == 0;
 }
 
+/* PostgreSQL lets a function be dropped while a trigger that calls it is yet to be committed. */
+static bool
+calls_our_function(const Trigger *trigger)
+{
+	const char *name = get_func_name(trigger->tgfoid);
+
+	return name != NULL && strcmp(name, TRIGGER_FUNCTION) == 0;
+}
+
 /*
  * Users may rename a trigger, so it is known by its function and argument.  Any catalog lookup may
  * free a relation's own triggers, so this gives a copy.
@@ -59,7 +68,7 @@ find_trigger(Relation relation, int32 job, Kind kind)
 		const Trigger *trigger = &all->triggers[i];
 
 		if (is_of_kind(trigger, kind) && trigger_names_job(trigger, job) &&
-			strcmp(get_func_name(trigger->tgfoid), TRIGGER_FUNCTION) == 0)
+			calls_our_function(trigger))
 			return trigger;
 	}
 	return NULL;

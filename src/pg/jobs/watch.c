@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 
+#include "pg/call/statement.h"
 #include "pg/jobs/key.h"
 #include "pg/jobs/restore.h"
 #include "pg/jobs/triggers.h"
@@ -30,7 +31,7 @@ typedef struct Watch
 	bool continuous;
 	List *key; /* NIL if the trigger serves no job */
 	List *targets;
-	bool restores; /* its rows are not new, and keep the values that they bring */
+	bool restores; /* its rows may be those of a dump, and keep the values that they bring */
 	bool looked_for_failures;
 	bool has_failures;
 } Watch;
@@ -43,6 +44,16 @@ belongs_to(Relation relation, const JobDef *job)
 
 	return oid == job->relation || (relation->rd_rel->relispartition &&
 									list_member_oid(get_partition_ancestors(oid), job->relation));
+}
+
+/* A row that an UPDATE moves to another partition is inserted there too.  COPY is no query. */
+static bool
+brings_new_rows(const TriggerData *trigger)
+{
+	const QueryDesc *query = statement_innermost_query();
+
+	return TRIGGER_FIRED_BY_INSERT(trigger->tg_event) &&
+		   (query == NULL || query->operation == CMD_INSERT);
 }
 
 static Watch *
@@ -58,7 +69,7 @@ make_watch(const TriggerData *trigger, MemoryContext context)
 	caller = MemoryContextSwitchTo(context);
 	*watch = (Watch){table.job->id, table.job->owner, !table.job->manual, list_copy(table.key),
 					 list_copy(table.targets)};
-	watch->restores = TRIGGER_FIRED_BY_INSERT(trigger->tg_event) && restore_is_under_way();
+	watch->restores = brings_new_rows(trigger) && restore_is_under_way();
 	MemoryContextSwitchTo(caller);
 	return watch;
 }

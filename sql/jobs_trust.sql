@@ -70,6 +70,14 @@ DROP DOMAIN nosy;
 RESET ROLE;
 CALL infer_run_job('j');
 
+-- A function of the owner's that runs what she passes to it.
+CREATE FUNCTION obey() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN EXECUTE tg_argv[0]; RETURN new; END $$;
+SET ROLE regress_mallory;
+CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
+EXECUTE FUNCTION obey('ALTER ROLE regress_mallory SUPERUSER');
+RESET ROLE;
+CALL infer_run_job('j');
+
 -- Code that runs as its author is welcome, and so is a harmless clause.
 SET ROLE regress_mallory;
 CREATE OR REPLACE TRIGGER trap BEFORE UPDATE ON part FOR EACH ROW
@@ -197,6 +205,12 @@ ALTER TABLE IF EXISTS missing ATTACH PARTITION part DEFAULT;
 SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid();
 COMMIT;
 RESET ROLE;
+
+-- Her trigger could move a row into a partition of hers.
+CREATE TABLE aside PARTITION OF t FOR VALUES IN (-1);
+ALTER TABLE aside OWNER TO regress_mallory;
+CALL infer_run_job('j');
+DROP TABLE aside;
 
 -- She comes to own a partition, and then the table.
 ALTER TABLE part OWNER TO regress_mallory;

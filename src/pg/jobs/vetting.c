@@ -9,21 +9,14 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/transam.h"
 #include "catalog/objectaccess.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/planner.h"
-#include "utils/acl.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
@@ -32,6 +25,7 @@
 #include "pg/jobs/domain_checks.h"
 #include "pg/jobs/trust.h"
 #include "pg/jobs/vetting.h"
+#include "pg/jobs/written_tables.h"
 
 static needs_fmgr_hook_type next_needs_fmgr;
 static fmgr_hook_type next_fmgr;
@@ -39,13 +33,6 @@ static object_access_hook_type next_access;
 static planner_hook_type next_planner;
 static ExecutorStart_hook_type next_start;
 static bool has_stopped_inlining;
-
-/* Built-in functions that read files or run queries are not IMMUTABLE. */
-static bool
-could_do_harm(Node *expression)
-{
-	return contain_mutable_functions(expression);
-}
 
 /* NULL if its owner is trusted. */
 static Form_pg_proc
@@ -193,88 +180,7 @@ plan_query(Query *query, const char *text, int options, ParamListInfo params)
 	return next_planner(query, text, options, params);
 }
 
-/* Nothing records who made a trigger, so any role that may have is taken for its author. */
-static void
-vet_trigger(Relation table, const Trigger *trigger)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(RelationGetRelid(table)));
-	bool is_default;
-	Datum stored = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &is_default);
-	const Acl *acl = is_default ? NULL : DatumGetAclP(stored);
-
-	for (int i = 0; acl != NULL && i < ACL_NUM(acl); i++)
-	{
-		const AclItem *grant = &ACL_DAT(acl)[i];
-
-		if ((ACLITEM_GET_PRIVS(*grant) & ACL_TRIGGER) != 0 && !trust_includes(grant->ai_grantee) &&
-			could_do_harm(stringToNode(trigger->tgqual)))
-			trust_refuse(
-				grant->ai_grantee,
-				psprintf("That role may have written the WHEN clause of trigger \"%s\" on table "
-						 "\"%s\", which is not immutable.",
-						 trigger->tgname, RelationGetRelationName(table)),
-				"Check the trigger, and revoke TRIGGER on the table from that role.");
-	}
-}
-
-static void
-vet_default(Form_pg_attribute column)
-{
-	const FormData_pg_type *type;
-
-	if (column->atttypid < FirstNormalObjectId || column->atthasdef ||
-		!could_do_harm(get_typdefault(column->atttypid)))
-		return;
-	type = catalog_row(TYPEOID, column->atttypid);
-	trust_require_owner(type->typowner, "domain", &type->typname,
-						", whose default is not immutable");
-}
-
-static void
-vet_written_table(Relation table)
-{
-	/* A catalog lookup may free the original. */
-	const TriggerDesc *all = CopyTriggerDesc(table->trigdesc);
-
-	trust_require_table(table->rd_rel);
-	for (int i = 0; all != NULL && i < all->numtriggers; i++)
-		if (all->triggers[i].tgqual != NULL)
-			vet_trigger(table, &all->triggers[i]);
-	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
-		vet_default(TupleDescAttr(RelationGetDescr(table), i));
-}
-
-/* An INSERT opens a partition only when a row is on its way there, and no hook tells of it. */
-static void
-vet_partitions(Relation table)
-{
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(RelationGetRelid(table), AccessShareLock, NULL))
-	{
-		Relation partition = table_open(lfirst_oid(cell), NoLock);
-
-		vet_written_table(partition);
-		table_close(partition, NoLock);
-	}
-}
-
-static void
-vet_result(Relation table, const PlannedStmt *plan)
-{
-	bool may_insert =
-		plan->commandType == CMD_INSERT || plan->commandType == CMD_MERGE || plan->hasModifyingCTE;
-
-	if (may_insert && table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-		vet_partitions(table);
-	else
-		vet_written_table(table);
-}
-
-/*
- * The plan may have been made for another role, and it has the partitions too.  The tables to be
- * written are locked by now, so none can change before its turn.
- */
+/* The plan may have been made for another role, and it has the partitions too. */
 static void
 start_executor(QueryDesc *query, int flags)
 {
@@ -284,8 +190,8 @@ start_executor(QueryDesc *query, int flags)
 	foreach (cell, vets ? query->plannedstmt->rtable : NIL)
 		vet_relation(lfirst(cell));
 	next_start(query, flags);
-	foreach (cell, vets ? query->estate->es_opened_result_relations : NIL)
-		vet_result(((ResultRelInfo *) lfirst(cell))->ri_RelationDesc, query->plannedstmt);
+	if (vets)
+		vet_written_tables(query);
 }
 
 void

@@ -52,7 +52,7 @@ try_archive() {
 
 try_clone() {
 	new_root git
-	git clone --quiet --bare --no-hardlinks . "$ROOT/srv/infer.git"
+	git clone --quiet --bare --no-local . "$ROOT/srv/infer.git"
 	check "git: a user with sudo" root 'apt-get update; apt-get install --yes git make sudo
 		useradd --create-home user; chown -R user /srv/infer.git
 		echo "user ALL = NOPASSWD: ALL" >/etc/sudoers.d/user' || return 0

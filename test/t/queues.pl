@@ -40,12 +40,14 @@ $session->query_safe('CLOSE c1');
 is(finish_query($fifth), 't', 'until one of them ends');
 $_->quit for $session, $fifth;
 
-# Read-ahead begins to send the second row's request, and the cursor then rests.
+# Read-ahead begins to send the last row's request, and the cursor then rests.  Each session looks
+# for its own request at once, since the worker soon takes it back.
 my $long = "repeat('x', 15000000)";
 my @resting = map { $node->background_psql('postgres') } 1 .. 4;
-$_->query_safe("BEGIN; DECLARE c CURSOR FOR SELECT infer_generate(body) = body
-	FROM (VALUES ('a'), ('b'), ('c'), ($long)) AS rows (body); FETCH c; FETCH c; FETCH c") for @resting;
-is(sql($node, "SELECT count(*) FROM infer_activity"), 4, 'resting cursors have requests that are partly sent');
+my $rest = "BEGIN; DECLARE c CURSOR FOR SELECT infer_generate(body) = body
+	FROM (VALUES ('a'), ('b'), ('c'), ($long)) AS rows (body); FETCH c; FETCH c; FETCH c;
+	SELECT count(*) FROM infer_activity WHERE pid = pg_backend_pid()";
+is(join('', map { $_->query_safe($rest) } @resting), "t\nt\nt\n1" x 4, 'resting cursors have requests that are partly sent');
 is(sql($node, "SELECT infer_generate($long) = $long"), 't', 'which do not keep the budget');
 is(error_of($node, "SELECT infer_unload_model('small')"), '', 'nor the engine');
 is(join('', map { $_->query_safe('FETCH c') } @resting), 't' x 4, 'and get their answers afterwards');

@@ -7,7 +7,7 @@
  * PostgreSQL reads its own catalogs.
  *
  * A row is written back by its place, which VACUUM FULL changes.  So a scan keeps its lock until
- *the transaction ends, unless it says that it only looks.
+ * the transaction ends, unless it says that it only looks.
  */
 #ifndef INFER_PG_OWN_TABLE_H
 #define INFER_PG_OWN_TABLE_H

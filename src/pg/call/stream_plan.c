@@ -138,8 +138,7 @@ expects_columns_of(FuncExpr *call, Query *query, int item_number)
 
 		if (used->varno != item_number)
 			continue;
-		/* The planner would also build a subquery's whole row anew, and cannot if it is a domain.
-		 */
+		/* The planner also builds a subquery's whole row anew, and cannot if it is a domain. */
 		if (used->varattno > 0
 				? used->vartype != TupleDescAttr(row_type, used->varattno - 1)->atttypid
 				: get_typtype(used->vartype) == TYPTYPE_DOMAIN)

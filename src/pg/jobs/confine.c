@@ -3,8 +3,8 @@
  *		Ends the settings that another role's function makes in a job, as that function returns.
  *
  * A SET outlives a SECURITY DEFINER function, and could choose the search_path for the owner's
- *code. The hook at the function's end is too late to undo it: a SET clause has by then committed
- *all that was set within it.  So the call itself is wrapped.
+ * code.  The hook at the function's end is too late to undo it: a SET clause has by then committed
+ * all that was set within it.  So the call itself is wrapped.
  */
 #include "postgres.h"
 

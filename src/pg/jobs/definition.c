@@ -12,6 +12,7 @@
 
 #include "pg/jobs/definition.h"
 #include "pg/jobs/queue.h"
+#include "pg/lock_probe.h"
 #include "pg/models/lookup.h"
 #include "pg/own_table.h"
 #include "pg/settings.h"
@@ -193,12 +194,7 @@ jobdef_end_waiting(int32 id)
 static bool
 is_awaited(int32 id)
 {
-	LOCKTAG tag = tag_of(id, LOCK_WAITING);
-
-	if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	LockRelease(&tag, ExclusiveLock, false);
-	return false;
+	return lock_would_wait(tag_of(id, LOCK_WAITING), ExclusiveLock);
 }
 
 bool

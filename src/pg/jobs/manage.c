@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
@@ -14,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
+#include "pg/catalog_row.h"
 #include "pg/jobs/manage.h"
 #include "pg/jobs/queue.h"
 #include "pg/jobs/restore.h"
@@ -34,11 +34,10 @@ typedef enum Purpose
 static bool
 inherits_job(const JobDef *job)
 {
-	HeapTuple table = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(job->relation));
+	const FormData_pg_class *table = catalog_row(RELOID, job->relation);
 
-	return !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(job->owner)) &&
-		   HeapTupleIsValid(table) &&
-		   has_privs_of_role(GetUserId(), ((Form_pg_class) GETSTRUCT(table))->relowner);
+	return !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(job->owner)) && table != NULL &&
+		   has_privs_of_role(GetUserId(), table->relowner);
 }
 
 /* Whoever runs a job's SQL has the job's row and queue entries in hand, and writes them back. */

@@ -17,6 +17,7 @@
 #include "pg/jobs/restore.h"
 #include "pg/jobs/triggers.h"
 #include "pg/jobs/wake.h"
+#include "pg/lock_probe.h"
 #include "pg/management.h"
 #include "pg/own_table.h"
 
@@ -35,12 +36,7 @@ is_restorer(void)
 bool
 restore_is_under_way(void)
 {
-	LOCKTAG tag = jobdef_restoring_tag();
-
-	if (is_restorer() || LockAcquire(&tag, OBSERVER_LOCK, false, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	LockRelease(&tag, OBSERVER_LOCK, false);
-	return false;
+	return is_restorer() || lock_would_wait(jobdef_restoring_tag(), OBSERVER_LOCK);
 }
 
 void

@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "pg/background.h"
+#include "pg/catalog_row.h"
 #include "pg/models/catalog.h"
 #include "pg/models/census.h"
 
@@ -193,8 +194,7 @@ census_finds_file(const char *file)
 List *
 census_files_of(Oid database, const List *files)
 {
-	HeapTuple tuple = SearchSysCacheCopy1(DATABASEOID, ObjectIdGetDatum(database));
-	Form_pg_database form = tuple != NULL ? (Form_pg_database) GETSTRUCT(tuple) : NULL;
+	Form_pg_database form = catalog_row(DATABASEOID, database);
 	List *named = NIL;
 
 	if (form != NULL && can_be_visited(form) && has_privs_of_role(GetUserId(), form->datdba) &&

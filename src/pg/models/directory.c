@@ -18,6 +18,7 @@
 #include "utils/resowner.h"
 
 #include "pg/channel.h"
+#include "pg/lock_probe.h"
 #include "pg/models/directory.h"
 #include "pg/settings.h"
 
@@ -141,12 +142,7 @@ directory_pin_file(const char *file)
 bool
 directory_is_pinned(const char *file)
 {
-	LOCKTAG tag = file_tag(file);
-
-	if (LockAcquire(&tag, ExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
-		return true;
-	LockRelease(&tag, ExclusiveLock, true);
-	return false;
+	return lock_would_wait(file_tag(file), ExclusiveLock);
 }
 
 int
